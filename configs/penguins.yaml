@@ -1,0 +1,23 @@
+# Palmer penguins: which measurements tell the species apart?
+# A table's config that leaves out `model`, `explainers`, `ensembles` or `metrics` takes them from here.
+name: penguins
+data: {kind: table, path: resources/penguins.csv, target_col: species, task: classification}
+model: {kind: mlp}
+
+explainers:
+  ablation: {class: FeatureAblation}
+  shapley: {class: ShapleyValueSampling}
+  lime: {class: Lime}
+  random: {class: Random}
+
+ensembles:
+  sea: {class: SEA, of: [ablation, shapley, lime]}
+  mean: {class: Mean, of: [ablation, shapley, lime]}
+
+metrics:
+  deletion: {}
+  insertion: {}
+  comprehensiveness: {}
+  sufficiency: {}
+  faithfulness_correlation: {}
+  sparseness: {}

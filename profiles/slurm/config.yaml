@@ -1,0 +1,36 @@
+# snakemake --workflow-profile slurm. This replaces the default profile, so it repeats what that one needs.
+executor: slurm
+jobs: 100
+local-cores: 2
+rerun-triggers: [mtime]
+rerun-incomplete: true
+scheduler: greedy
+latency-wait: 60
+show-failed-logs: true
+slurm-status-command: squeue # the default, sacct, waits for ever on a cluster with no accounting database
+
+# Each retry gets more memory and time. Set slurm_partition and slurm_account here if your cluster needs them.
+retries: 2
+default-resources:
+  mem_mb: 1500 * attempt
+  runtime: f"{20 * attempt}m"
+set-resources:
+  prepare_data: {mem_mb: 4000 * attempt, runtime: 'f"{60 * attempt}m"'}
+  prepare_classifier: {mem_mb: 6000 * attempt, runtime: 'f"{480 * attempt}m"'}
+  compute_heatmaps: {mem_mb: 4000 * attempt, runtime: 'f"{60 * attempt}m"'}
+  combine_heatmaps: {mem_mb: 4000 * attempt, runtime: 'f"{60 * attempt}m"'}
+  score_shard: {mem_mb: 4000 * attempt, runtime: 'f"{120 * attempt}m"'}
+# Jobs are single-threaded and many. The classifier's rule takes `model.threads` from the config.
+set-threads:
+  compute_heatmaps: 1
+  combine_heatmaps: 1
+  score_shard: 1
+
+# Stages of a few seconds share one place in the queue.
+groups:
+  threshold_heatmaps: sea
+  train_dsfs: sea
+  attribute_gains: sea
+  summarise: results
+  draw_figures: results
+  write_report: results

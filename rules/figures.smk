@@ -1,0 +1,41 @@
+rule draw_figures:
+    """Draw each figure as PNG and PDF."""
+    input:
+        **ARTIFACTS,
+        summary=rules.summarise.output.summary,
+        pairs=rules.summarise.output.pairs,
+        after_change=alarm("figures"),
+    output:
+        png=[report(f"{RESULTS}/figures/{name}.png", category="Figures") for name in FIGURES],
+        pdf=[f"{RESULTS}/figures/{name}.pdf" for name in FIGURES],
+        receipt=plan.receipt("figures"),
+    log:
+        f"{LOGS}/figures.log",
+    conda:
+        "../envs/seann.yaml"
+    params:
+        spec=spec(plan.result_specs["figures"]),
+    script:
+        "../scripts/draw_figures.py"
+
+
+rule write_report:
+    """Write the page to open first."""
+    input:
+        **ARTIFACTS,
+        bits=kept(plan.files(stage.before for stage in plan.dsfs.values())),
+        summary=rules.summarise.output.summary,
+        run=rules.summarise.output.run,
+        png=rules.draw_figures.output.png,
+        after_change=alarm("report"),
+    output:
+        html=f"{RESULTS}/report.html",
+        receipt=plan.receipt("report"),
+    log:
+        f"{LOGS}/report.log",
+    conda:
+        "../envs/seann.yaml"
+    params:
+        spec=spec(plan.result_specs["report"]),
+    script:
+        "../scripts/write_report.py"

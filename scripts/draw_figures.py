@@ -1,0 +1,3 @@
+from seann.steps import figures, job
+
+job.run(figures.draw, snakemake.input, snakemake.output, snakemake.params.spec, snakemake.log[0])

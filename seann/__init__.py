@@ -1,0 +1,27 @@
+"""Explain a model's predictions with submodular ensembles, and measure which explanation to trust."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that the Snakefile and the light stages start without torch.
+_HOMES = {
+    "ensemble": "explainers.sea",
+    "SEANN": "api.attribution",
+    "ProbedSEANN": "api.attribution",
+    "evaluate": "api.evaluation",
+    "summarise": "statistics",
+    "compare": "statistics",
+    "load_maps": "store",
+    "GeneralExplainer": "explainers.base",
+    "GeneralEnsemble": "explainers.base",
+    "CaptumExplainer": "explainers.captum",
+    "CustomMetric": "metrics.base",
+    "InputError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'seann' has no attribute {name!r}")
+    return getattr(import_module(f"seann.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""The Python API: the functions of the pipeline, on tensors in memory."""

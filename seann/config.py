@@ -1,0 +1,270 @@
+"""The schema of an experiment's config. docs/config.md explains every key."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+from pydantic import model_validator as validator
+
+from seann.errors import InputError, blame
+from seann.plugins import hint, locate, spelled
+
+MAX_FEATURES = 224 * 224
+_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?([eE][-+]?\d+)?")
+
+
+def _typed(value: Any) -> Any:
+    """YAML's `1e-3`, and values nested in `--config`, arrive as text."""
+    if isinstance(value, Mapping):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    if isinstance(value, str) and _NUMBER.fullmatch(value):
+        return int(value) if value.lstrip("+-").isdigit() else float(value)
+    return {"true": True, "false": False}.get(value.lower(), value) if isinstance(value, str) else value
+
+
+def lower_keys(section: Mapping[Any, Any]) -> dict[str, Any]:
+    keys = [str(key).strip().lower() for key in section]
+    for key in keys:
+        if keys.count(key) > 1:
+            raise ValueError(f"the key {key!r} is given twice")
+    return dict(zip(keys, section.values(), strict=True))
+
+
+def _words(annotation: Any) -> list[str]:
+    return (
+        [annotation] if isinstance(annotation, str) else [w for a in get_args(annotation) for w in _words(a)]
+    )
+
+
+class Section(BaseModel):
+    """Keys and fixed words may be in any letter case. Unknown keys are errors."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @validator(mode="before")
+    @classmethod
+    def _tidy(cls, given: Any) -> Any:
+        if given is None:
+            return {}
+        if not isinstance(given, Mapping):
+            return given
+        fields = {field.alias or name: field for name, field in cls.model_fields.items()}
+        tidy = lower_keys(given)
+        for key, value in tidy.items():
+            if key not in fields:
+                raise ValueError(f"unknown key {key!r}; {hint(key, fields)}")
+            if key == "params":
+                tidy[key] = _typed(value or {})
+            elif isinstance(value, str):
+                tidy[key] = spelled(value, _words(fields[key].annotation))
+        return tidy
+
+
+Share = Annotated[float, Field(gt=0, le=1)]
+
+
+class FashionData(Section):
+    kind: Literal["fashion_mnist"]
+    path: str | None = None
+    full: bool = False
+
+
+class ImageData(Section):
+    kind: Literal["images", "cub", "tiny_imagenet"]
+    path: str
+    classes: Annotated[list[str], Field(min_length=1)] | None = None
+    test_share: Share | None = None
+
+
+class TableData(Section):
+    kind: Literal["table"]
+    path: str
+    target_col: str
+    task: Literal["classification", "regression"]
+    cols_to_delete: list[str] = []
+    datetime_cols: list[str] = []
+    categorical_cols: list[str] = []
+    date_format: str | None = None
+    decimal: Literal[".", ","] | None = None
+    test_share: Annotated[float, Field(gt=0, lt=1)] = 0.2
+
+
+class Trained(Section):
+    train: Literal["none", "head", "all"] = "all"
+    epochs: PositiveInt | None = None
+    learning_rate: PositiveFloat | None = None
+    batch_size: PositiveInt = 64
+    threads: PositiveInt = 1
+    weights: str | None = None
+    classes: list[str] | None = None
+    params: dict[str, Any] = {}
+
+
+class OwnModel(Trained):
+    kind: Literal["fashion_cnn", "mlp"]
+
+
+class NamedModel(Trained):
+    kind: Literal["timm", "torchvision"]
+    name: str
+    train: Literal["none", "head", "all"] = "none"
+    pretrained: bool = True
+    size: PositiveInt | None = None
+
+
+class CustomModel(Trained):
+    kind: Literal["custom"]
+    factory: str
+    train: Literal["none", "head", "all"] = "none"
+    output: str | None = None
+    size: PositiveInt | tuple[PositiveInt, PositiveInt] | None = None
+    mean: list[float] | None = None
+    std: list[PositiveFloat] | None = None
+
+
+class SklearnModel(Section):
+    kind: Literal["sklearn"]
+    name: str
+    train: Literal["all"] = "all"
+    params: dict[str, Any] = {}
+
+    @property
+    def factory(self) -> str:
+        """`package.module.Class` as `package.module:Class`."""
+        return self.name if ":" in self.name else ":".join(self.name.rsplit(".", 1))
+
+
+class ExplainerEntry(Section):
+    plugin: str = Field(alias="class")
+    params: dict[str, Any] = {}
+    absolute: bool | None = None
+
+
+class EnsembleEntry(Section):
+    plugin: str = Field(alias="class")
+    of: Annotated[list[str], Field(min_length=1)]
+    params: dict[str, Any] = {}
+
+
+class MetricEntry(Section):
+    plugin: str | None = Field(None, alias="class")
+    metric: str | None = None
+    params: dict[str, Any] = {}
+
+    def resolve(self, key: str) -> tuple[str, str]:
+        """The class, as `source:Class`, and the name of its method."""
+        name = self.metric or key
+        spec = locate(self.plugin or name, "metrics")
+        return spec, f"get_{name if self.plugin else name.lower()}"
+
+
+class Figures(Section):
+    gallery: Annotated[int, Field(ge=1, le=40)] = 8
+    dpi: Annotated[int, Field(ge=30, le=600)] = 130
+    colormap: str = "inferno"
+
+
+class Config(Section):
+    name: Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    samples: PositiveInt | Literal["all"] = 256
+    select: Literal["all", "correct", "wrong"] = "all"
+    target: NonNegativeInt | Literal["predicted", "true"] | str = "predicted"
+    grid: PositiveInt | tuple[PositiveInt, PositiveInt] = 28
+    shard_size: PositiveInt | None = None
+    rows: PositiveInt | None = None
+    data: FashionData | ImageData | TableData = Field(discriminator="kind")
+    model: OwnModel | NamedModel | CustomModel | SklearnModel = Field(discriminator="kind")
+    explainers: Annotated[dict[str, ExplainerEntry], Field(min_length=1)]
+    ensembles: dict[str, EnsembleEntry] = {}
+    metrics: Annotated[dict[str, MetricEntry], Field(min_length=1)]
+    figures: Figures = Figures()
+
+    @validator(mode="before")
+    @classmethod
+    def _spellings(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        tidy = lower_keys(given)
+        for key in ("data", "model"):
+            if isinstance(tidy.get(key), Mapping):
+                tidy[key] = {
+                    k: str(v).lower() if k == "kind" else v for k, v in lower_keys(tidy[key]).items()
+                }
+        if isinstance(tidy.get("target"), bool):  # YAML reads a bare `true`, `yes` or `no` as a boolean
+            if not tidy["target"]:
+                raise ValueError("target: put a class named `no` or `false` in quotes")
+            tidy["target"] = "true"
+        return tidy
+
+    @validator(mode="after")
+    def _consistent(self) -> Self:
+        check_methods(self.explainers, self.ensembles)
+        for key, entry in self.metrics.items():
+            with blame(f"metrics.{key}"):
+                entry.resolve(key)
+        fits = ("mlp", "sklearn") if self.data.kind == "table" else ("fashion_cnn", "timm", "torchvision")
+        if self.model.kind not in (*fits, "custom"):
+            raise ValueError(f"model.kind: {self.data.kind} data needs {', '.join(fits)} or custom")
+        if self.task == "regression" and (self.select != "all" or self.target != "predicted"):
+            raise ValueError("select and target need classes, and this is a regression")
+        rows, columns = (self.grid, self.grid) if isinstance(self.grid, int) else self.grid
+        if rows * columns > MAX_FEATURES:
+            raise ValueError(f"grid: {rows * columns:,} cells is past the limit of {MAX_FEATURES:,}")
+        model = self.model
+        if isinstance(model, Trained) and model.train != "all" and not model.weights:
+            if not (isinstance(model, NamedModel) and model.pretrained):
+                raise ValueError("model: give `weights`, or `train: all`; the model would be untrained")
+        return self
+
+    @property
+    def task(self) -> str:
+        return self.data.task if isinstance(self.data, TableData) else "classification"
+
+    @property
+    def test_share(self) -> float:
+        """The share to hold out. A model that isn't trained here needs no training samples."""
+        return getattr(self.data, "test_share", None) or (1.0 if self.model.train == "none" else 0.2)
+
+    @property
+    def methods(self) -> dict[str, ExplainerEntry | EnsembleEntry]:
+        return {**self.explainers, **self.ensembles}
+
+
+def section_of(entry: ExplainerEntry | EnsembleEntry) -> str:
+    return "ensembles" if isinstance(entry, EnsembleEntry) else "explainers"
+
+
+def check_methods(explainers: Mapping[str, ExplainerEntry], ensembles: Mapping[str, EnsembleEntry]) -> None:
+    known: list[str] = []
+    for key, entry in (*explainers.items(), *ensembles.items()):
+        with blame(f"{section_of(entry)}.{key}"):
+            locate(entry.plugin, section_of(entry))
+            if key in known:
+                raise InputError("an explainer has this name too")
+            for source in getattr(entry, "of", []):
+                if source not in known:
+                    raise InputError(
+                        f"`of` names {source!r}, which is no explainer or earlier ensemble; {hint(source, known)} "
+                        "(a config that sets `explainers` usually sets `ensembles` too, if only to {})"
+                    )
+        known.append(key)
+
+
+def validate(schema: type[BaseModel], given: Any) -> Any:
+    """Build `schema` from `given`, with errors that name the key."""
+    try:
+        return schema.model_validate(given)
+    except ValidationError as error:
+        lines = {}
+        for fault in error.errors():
+            key = ".".join(
+                str(part) for part in fault["loc"] if not re.search(r"^constrained-|\[", str(part))
+            )
+            message = fault["msg"].removeprefix("Value error, ")
+            if not isinstance(fault["input"], Mapping):
+                message += f", not {fault['input']!r}"
+            lines[f"{key}: {message}" if key else message] = None
+        raise InputError("\n".join(lines)) from None

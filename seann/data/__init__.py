@@ -1,0 +1,1 @@
+"""Readers for images and tables, and their splits. Nothing here imports torch."""

@@ -1,0 +1,56 @@
+"""Samples of a prepared data set, read when they are asked for."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from seann.data.pictures import View, box_mask, read_mask, read_picture
+
+
+class Dataset:
+    """`arrays` is a data artifact, `root` the folder of its pictures, and `view` None for a table."""
+
+    def __init__(self, arrays: Mapping[str, Any], root: str, view: View | None) -> None:
+        self.arrays, self.root, self.view = dict(arrays), Path(root), view
+        self.labels = self.arrays["labels"]
+        self.train, self.test = np.flatnonzero(arrays["train"]), np.flatnonzero(arrays["test"])
+
+    def raw(self, indices: np.ndarray) -> np.ndarray:
+        """Bytes (N, C, H, W) of pictures, or a table's inputs (N, D)."""
+        if self.view is None:
+            return self.arrays["inputs"][indices]
+        shape = (len(self.view.mean), *self.view.size)
+        if "pixels" in self.arrays and shape == (1, *self.arrays["pixels"].shape[1:]):
+            return self.arrays["pixels"][indices, None]
+        return np.array([self.view.pixels(self._picture(index)) for index in indices], np.uint8).reshape(
+            -1, *shape
+        )
+
+    def inputs(self, indices: np.ndarray) -> np.ndarray:
+        return self.view.inputs(self.raw(indices)) if self.view else self.raw(indices)
+
+    def masks(self, indices: np.ndarray) -> np.ndarray | None:
+        """(N, H, W), empty for a sample with neither mask nor box; None if the data has none at all."""
+        if "masks" not in self.arrays or self.view is None:
+            return None
+        files, boxes = self.arrays["masks"], self.arrays["boxes"]
+        if not any(files) and np.isnan(boxes).all():
+            return None
+        masks = np.zeros((len(indices), *self.view.size), bool)
+        for mask, index in zip(masks, indices, strict=True):
+            size, picture = self._picture(index).size, self.root / self.arrays["ids"][index]
+            full = (
+                read_mask(self.root / files[index], picture, size)
+                if files[index]
+                else box_mask(boxes[index], size)
+            )
+            mask[:] = self.view.cut(full, "nearest")
+        return masks
+
+    def _picture(self, index: int) -> Image.Image:
+        if "pixels" in self.arrays:
+            return Image.fromarray(self.arrays["pixels"][index])
+        return read_picture(self.root / self.arrays["ids"][index])

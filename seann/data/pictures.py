@@ -1,0 +1,102 @@
+"""Open a picture as a viewer shows it, with its mask, and cut both to a model's input."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from seann.errors import InputError, blame
+
+MAX_PIXELS = 64_000_000
+
+
+@dataclass(frozen=True)
+class View:
+    """A model's preprocessing: scale to cover `size` / `crop`, cut out the centre, and standardise."""
+
+    size: tuple[int, int]
+    mean: tuple[float, ...]  # one for each channel
+    std: tuple[float, ...]
+    crop: float = 1.0
+    interpolation: str = "bilinear"
+    squash: bool = False  # scale each side apart
+
+    def cut(self, picture: Image.Image, interpolation: str | None = None) -> Image.Image:
+        height, width = self.size
+        high, wide = math.floor(height / self.crop + 1e-6), math.floor(width / self.crop + 1e-6)
+        if not self.squash:
+            high, wide = (
+                max(high, wide * picture.height // picture.width),
+                max(wide, high * picture.width // picture.height),
+            )
+        scaled = picture.resize((wide, high), Image.Resampling[(interpolation or self.interpolation).upper()])
+        left, top = round((wide - width) / 2), round((high - height) / 2)
+        return scaled.crop((left, top, left + width, top + height))
+
+    def pixels(self, picture: Image.Image) -> np.ndarray:
+        """(C, H, W) bytes."""
+        return np.atleast_3d(self.cut(picture.convert("L" if len(self.mean) == 1 else "RGB"))).transpose(
+            2, 0, 1
+        )
+
+    def inputs(self, pixels: np.ndarray) -> np.ndarray:
+        """(..., C, H, W) bytes -> what the model takes."""
+        mean, std = (np.array(values, np.float32)[:, None, None] for values in (self.mean, self.std))
+        return (pixels.astype(np.float32) / 255 - mean) / std
+
+
+def _open(path: Path) -> Image.Image:
+    picture = Image.open(path)
+    if picture.width * picture.height > MAX_PIXELS:
+        raise InputError(f"{picture.width} x {picture.height} pixels is past the limit of {MAX_PIXELS:,}")
+    return picture
+
+
+def _on(colour: str, picture: Image.Image) -> Image.Image:
+    if not picture.has_transparency_data:
+        return picture.convert("RGB")
+    return Image.alpha_composite(Image.new("RGBA", picture.size, colour), picture.convert("RGBA")).convert(
+        "RGB"
+    )
+
+
+def read_picture(path: Path) -> Image.Image:
+    """Upright RGB, with transparent parts on white."""
+    with blame(str(path)), _open(path) as stored:
+        picture = ImageOps.exif_transpose(stored)
+        if picture.mode.startswith(("I", "F")):  # Pillow's own conversion clips these
+            values = np.asarray(picture) / (1 if picture.mode == "F" else 65535)
+            if not (values.min() >= 0 and values.max() <= 1):
+                raise InputError("its values have no standard range; save it with 8 or 16 bits")
+            picture = Image.fromarray(np.round(values * 255).astype(np.uint8))
+        return _on("white", picture)
+
+
+def read_mask(path: Path, picture_path: Path, size: tuple[int, int]) -> Image.Image:
+    """Non-zero pixels are the object. `size` is that of the upright picture."""
+    with blame(str(path)), _open(path) as stored, _open(picture_path) as picture:
+        turn = picture.getexif().get(ExifTags.Base.Orientation, 1)
+        if (
+            turn in range(2, 9)
+            and ExifTags.Base.Orientation not in stored.getexif()
+            and stored.size == picture.size
+        ):
+            if stored.size == size:
+                raise InputError(
+                    f"{picture_path.name} is turned by EXIF, and the mask's size doesn't show if the mask is too. "
+                    "Give the mask an EXIF orientation, or save the picture upright"
+                )
+            stored.getexif()[ExifTags.Base.Orientation] = turn
+        mask = ImageOps.exif_transpose(stored)
+        if mask.size != size:
+            raise InputError(f"the mask is {mask.size}, and its picture {size}")
+        values = np.asarray(mask if len(mask.getbands()) == 1 else _on("black", mask))
+        return Image.fromarray(np.atleast_3d(values).max(2) > (127 if stored.format == "JPEG" else 0))
+
+
+def box_mask(box: np.ndarray, size: tuple[int, int]) -> Image.Image:
+    """The pixels whose centres lie in the box (left, top, right, bottom)."""
+    across, down = np.arange(size[0]) + 0.5, np.arange(size[1])[:, None] + 0.5
+    return Image.fromarray((across >= box[0]) & (down >= box[1]) & (across < box[2]) & (down < box[3]))

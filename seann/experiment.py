@@ -1,0 +1,63 @@
+"""From what the user wrote to a complete, valid config."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from seann.config import Config, FashionData, lower_keys, validate
+from seann.errors import InputError, blame
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries the workflow inside the package; in a checkout it lies beside it.
+WORKFLOW = _PACKAGE / "workflow" if (_PACKAGE / "workflow").is_dir() else _PACKAGE.parent
+
+
+def shipped(path: str) -> str:
+    """`path`, or the workflow's own file of that name if it is one of ours and the working directory has none."""
+    ours = Path(path).parts[:1] in (("resources",), ("configs",), ("profiles",))
+    return str(WORKFLOW / path) if ours and not Path(path).exists() and (WORKFLOW / path).exists() else path
+
+
+def resolve(given: Mapping[str, Any], files: Iterable[str | Path] = ()) -> Config:
+    """Each top-level key of `given` replaces the default's. `files` are the config files that it came from."""
+    for path in files:
+        with blame(str(path)):
+            _refuse_repeats(yaml.compose(Path(path).read_text(encoding="utf-8-sig")))
+    with blame("config"):
+        user = lower_keys(given)
+    defaults = _read("config.yaml")
+    data = user.get("data")
+    if isinstance(data, Mapping) and str(lower_keys(data).get("kind")).lower() == "table":
+        for_tables = _read("configs/penguins.yaml")
+        defaults |= {key: for_tables[key] for key in ("model", "explainers", "ensembles", "metrics")}
+    if "ensembles" in user and user["ensembles"] is None:
+        user["ensembles"] = {}
+    if isinstance(user.get("metrics"), list) and all(isinstance(name, str) for name in user["metrics"]):
+        user["metrics"] = dict.fromkeys(user["metrics"])
+    config = validate(Config, defaults | user)
+    if isinstance(config.data, FashionData) and not config.data.full:
+        config.data.path = config.data.path or str(WORKFLOW / "resources" / "fashion_mnist")
+    if config.data.path:
+        config.data.path = shipped(str(Path(config.data.path).expanduser()))
+    if getattr(config.model, "weights", None):
+        config.model.weights = str(Path(config.model.weights).expanduser())
+        if not Path(config.model.weights).is_file():
+            raise InputError(f"model.weights: no such file: {config.model.weights}")
+    return config
+
+
+def _read(name: str) -> dict[str, Any]:
+    return yaml.safe_load((WORKFLOW / name).read_text(encoding="utf-8-sig"))
+
+
+def _refuse_repeats(node: yaml.Node | None) -> None:
+    """YAML readers keep the last of two equal keys without a word."""
+    if isinstance(node, yaml.MappingNode):
+        seen = set()
+        for key, value in node.value:
+            if str(key.value) in seen:
+                raise InputError(f"line {key.start_mark.line + 1} gives the key {key.value!r} a second time")
+            seen.add(str(key.value))
+            _refuse_repeats(value)

@@ -1,0 +1,1 @@
+"""Explainers and ensembles: the base classes, and those that are built in."""

@@ -1,0 +1,52 @@
+"""The classes that explainers and ensembles derive from."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from torch import Tensor
+
+from seann.models.plugin import Plugin
+from seann.plugins import bind
+
+
+class GeneralExplainer(Plugin):
+    """Makes a map for each sample."""
+
+    repeatable = True  # False if it cannot explain a changed input or model
+
+    @classmethod
+    def check(cls, name: str, params: Mapping[str, Any]) -> tuple[str, ...]:
+        """Refuse bad `params` before there is a model. Returns what the entry needs."""
+        bind(cls.init_explainer, params)
+        return cls.needs
+
+    def init_explainer(self) -> None:
+        """Takes the config's `params`. Runs once, before `explain`."""
+
+    def explain(self, x_in: Tensor, **kwargs: Any) -> Any:
+        """Maps (N, n_features), or in the shape of `x_in`. `kwargs` holds the targets as `label`, and `ids`."""
+        raise NotImplementedError
+
+    def labels(self, x_in: Tensor, kwargs: Mapping[str, Any]) -> Tensor:
+        """(N,) targets: those given, or else the predicted classes."""
+        label = kwargs.get("label")
+        if isinstance(label, Tensor) and label.shape == x_in.shape[:1]:
+            return label.to(x_in.device).long()
+        return self.model.targets(x_in, label)
+
+
+class GeneralEnsemble(Plugin):
+    """Makes one map from several."""
+
+    @classmethod
+    def check(cls, name: str, params: Mapping[str, Any]) -> tuple[str, ...]:
+        """Refuse bad `params` before there is a model. Returns what the entry needs."""
+        bind(cls.init_ensemble, params)
+        return cls.needs
+
+    def init_ensemble(self) -> None:
+        """Takes the config's `params`. Runs once, before `combine`."""
+
+    def combine(self, heatmaps: Tensor, **kwargs: Any) -> Any:
+        """(N, M, *grid) magnitudes, each scaled to 0..1 -> (N, *grid). `kwargs` holds `inputs` and `label`."""
+        raise NotImplementedError

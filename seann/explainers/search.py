@@ -1,0 +1,49 @@
+"""Greedy search on the model itself, after Chen et al. (ICLR 2024): slow, and the rival to beat."""
+
+from typing import Any
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor
+
+from seann.explainers.base import GeneralExplainer
+from seann.grid import Features
+from seann.models.masking import masked_logits
+
+
+class GreedySearch(GeneralExplainer):
+    """Adds the region that best raises the response of the regions kept, and lowers that of the rest.
+
+    An image has `regions` x `regions` of them, and a table one a column. R regions cost R (R + 1) rows.
+    """
+
+    batched = True
+
+    def init_explainer(self, regions: PositiveInt = 7) -> None:
+        self.regions = regions
+
+    def explain(self, x_in: Tensor, **kwargs: Any) -> Tensor:
+        fine = self.features(x_in)
+        coarse = Features.of(x_in, self.regions) if fine.is_image else fine
+        labels = self.labels(x_in, kwargs)
+        maps = self.model.in_groups(lambda x, y: self._search(coarse, x, y), 2 * coarse.n, x_in, labels)
+        return fine.pool(coarse.spread(maps)) if fine.is_image else maps
+
+    @torch.no_grad()
+    def _search(self, regions: Features, inputs: Tensor, labels: Tensor) -> Tensor:
+        count, n = len(inputs), regions.n
+        samples = torch.arange(count, device=inputs.device)
+        single = torch.eye(n, dtype=torch.bool, device=inputs.device)
+        clean = self.model.fast(inputs)(inputs)[:, None]
+        values = inputs.new_zeros(count, n)
+        for left in range(n, 0, -1):
+            candidates = (values == 0).nonzero()[:, 1].view(count, left)
+            sets = (values > 0)[:, None] | single[candidates]
+            removed = torch.cat([~sets, sets], 1).flatten(0, 1)
+            owners = samples.repeat_interleave(2 * left)
+            logits = masked_logits(self.model, regions, inputs, torch.zeros_like(inputs), owners, removed)
+            kept, without = self.model.response(
+                logits.view(count, 2 * left, -1).double(), labels, clean
+            ).chunk(2, 1)
+            values[samples, candidates[samples, (kept - without).argmax(1)]] = left / n
+        return values

@@ -1,0 +1,73 @@
+"""Metrics that explain again, with a changed input or a changed model."""
+
+import copy
+from functools import partial
+
+import numpy as np
+import torch
+from pydantic import PositiveFloat, PositiveInt
+from scipy.stats import rankdata
+from torch import Tensor
+
+from seann.metrics.base import BuiltIn
+from seann.metrics.subsets import correlation
+from seann.metrics.trial import Subject, Trial
+from seann.models.predictor import Predictor
+from seann.seeds import generator
+
+
+def nudged(trial: Trial, draw: int, radius: float) -> Tensor:
+    """The inputs plus uniform noise within `radius`."""
+    shape = trial.inputs.shape[1:]
+    noise = np.stack(
+        [generator(seed, f"sensitivity {draw}").uniform(-radius, radius, shape) for seed in trial.seeds]
+    )
+    return trial.inputs + torch.from_numpy(noise).to(trial.inputs)
+
+
+def randomised(model: Predictor, seed: int) -> Predictor:
+    """A copy in which every matrix and kernel is drawn anew, with mean zero and the spread that it had.
+
+    Keeping the spread keeps the activations alive, where a fresh initialisation under trained batch norms
+    can give a constant output and so no map at all.
+    """
+    network = copy.deepcopy(model.network)
+    rng = generator(seed, "randomisation")
+    for weight in network.parameters():
+        if weight.ndim > 1:
+            draws = torch.from_numpy(rng.standard_normal(weight.shape, np.float32)).to(weight)
+            weight.copy_(draws * weight.square().mean().sqrt())
+    return model.around(network)
+
+
+class Sensitivity(BuiltIn):
+    direction = "lower"
+
+    def get_sensitivity(
+        self, attributions: Tensor, subject: Subject, draws: PositiveInt = 5, radius: PositiveFloat = 0.02
+    ) -> Tensor:
+        trial, changes = subject.trial, []
+        for draw in range(draws):
+            again = partial(trial.repeat, trial.model, nudged(trial, draw, radius), trial.labels)
+            maps = trial.once(("sensitivity", draw, radius), again)(subject.name)
+            if maps is None:
+                return torch.full((len(attributions),), torch.nan)
+            changes.append((maps.double() - attributions).norm(dim=1))
+        varies = attributions.amax(1) > attributions.amin(1)
+        return (torch.stack(changes).amax(0) / attributions.double().norm(dim=1)).where(varies, torch.nan)
+
+
+class Randomisation(BuiltIn):
+    direction = "lower"
+    needs = ("weights",)
+    _random: Predictor | None = None
+
+    def get_randomisation(self, attributions: Tensor, subject: Subject) -> Tensor:
+        trial = subject.trial
+        self._random = self._random or randomised(trial.model, trial.seed)
+        maps = trial.once("randomisation", partial(trial.repeat, self._random, trial.inputs, trial.labels))(
+            subject.name
+        )
+        if maps is None:
+            return torch.full((len(attributions),), torch.nan)
+        return correlation(*(torch.from_numpy(rankdata(side.cpu(), axis=1)) for side in (attributions, maps)))

@@ -1,0 +1,1 @@
+"""Architectures, their training, and the one batched way to call a model."""

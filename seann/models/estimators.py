@@ -1,0 +1,40 @@
+"""Estimators with scikit-learn's interface, stored without pickle."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seann import plugins
+from seann.config import SklearnModel
+from seann.errors import InputError
+
+
+def build_estimator(model: SklearnModel, task: str, seed: int) -> Any:
+    estimator = plugins.load(model.factory)(**model.params)
+    scores = hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
+    if scores != (task == "classification"):
+        raise InputError(f"{model.name} doesn't do {task}")
+    if "random_state" in estimator.get_params() and "random_state" not in model.params:
+        estimator.set_params(random_state=seed)
+    return estimator
+
+
+def to_state(estimator: Any) -> dict[str, Tensor]:
+    from skops.io import dumps
+
+    return {"skops": torch.from_numpy(np.frombuffer(dumps(estimator), np.uint8).copy())}
+
+
+def from_state(state: dict[str, Tensor], model: SklearnModel) -> Any:
+    """Only types of scikit-learn, and of the package that the config names, are trusted."""
+    from skops.io import get_untrusted_types, loads
+
+    own = plugins.load(model.factory).__module__.partition(".")[0]
+    content = state["skops"].numpy().tobytes()
+    inert = ("collections.OrderedDict", "collections.defaultdict", "numpy.dtype", "functools.partial")
+    trusted = [
+        t for t in get_untrusted_types(data=content) if t.partition(".")[0] in ("sklearn", own) or t in inert
+    ]
+    return loads(content, trusted=trusted)

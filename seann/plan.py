@@ -1,0 +1,265 @@
+"""Every artifact of an experiment: its path, and the settings of the job that makes it.
+
+A path holds a digest of the settings, code and data behind the artifact, and of the artifacts before it. So a
+file that exists is current, whatever its date, and with or without Snakemake's own records.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from seann import plugins, provenance, store
+from seann.config import Config, EnsembleEntry, FashionData, ImageData, NamedModel, section_of
+from seann.data import fashion
+from seann.data.listings import listing, root_of
+from seann.errors import InputError, blame
+from seann.fingerprint import PACKAGE, Fingerprints, digest
+
+CACHE = Path(".snakemake", "seann")
+# About a minute of work each: the size must not depend on the sample count, or more samples would move the shards.
+SHARD_SIZES = {"fashion_mnist": 500, "table": 500, "images": 8, "cub": 8, "tiny_imagenet": 8}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A folder with one file a shard."""
+
+    folder: str
+    spec: dict[str, Any]
+    sources: tuple["Stage", ...] = ()  # the maps that it reads
+    before: "Stage | None" = None  # the bit-vectors of DSFs, or the DSFs of attributions
+
+    def file(self, shard: str) -> str:
+        return f"{self.folder}/{shard}.npz"
+
+
+class Plan:
+    """`prefix` is what Snakemake puts before relative paths when the workflow is a module."""
+
+    def __init__(self, config: Config, prefix: str = "") -> None:
+        self.config, self.results, self.prefix = config, f"results/{config.name}", prefix
+        self.cache = CACHE / digest(prefix, config.name)
+        self.prints = Fingerprints(self.cache / "files.json")
+        self.stages: dict[tuple[str, str], Stage] = {}
+        self._plan_model()
+        self._plan_methods()
+        self._plan_scores()
+        self.code = digest(sorted(self.prints.code(f"seann.{name}") for name in _modules()))
+        answer = self._preflight()
+        count = answer["count"] if config.samples == "all" else min(answer["count"], config.samples)
+        size = config.shard_size or SHARD_SIZES[config.data.kind]
+        self.shards = [f"{start}-{min(start + size, count)}" for start in range(0, count, size)]
+        self._plan_results(answer["directions"])
+        self._remember("files.json", json.dumps(self.prints.used))
+
+    def _key(self, step: str, *parts: Any) -> str:
+        return digest(self.prints.code(f"seann.steps.{step}"), *parts)
+
+    def _plugin(self, spec: str, params: dict[str, Any]) -> Any:
+        return self.prints.code(spec.rpartition(":")[0]), self.prints.named_files(params)
+
+    def _stage(self, kind: str, name: str, key: str, spec: dict[str, Any], **links: Any) -> Stage:
+        label = f"{re.sub(r'[^A-Za-z0-9_]+', '_', name)[:40]}-{self.model_key}-{key}"
+        return self.stages.setdefault((kind, label), Stage(f"{self.results}/{kind}/{label}", spec, **links))
+
+    def _plan_model(self) -> None:
+        config, data, model = self.config, self.config.data, self.config.model
+        self.downloads, root = [], ""
+        if isinstance(data, ImageData):
+            items, root = listing(data), str(root_of(data))
+            with blame("data"):
+                content: Any = (
+                    items,
+                    [self.prints.file(Path(root, n)) for i in items for n in (i.path, i.mask) if n],
+                )
+        elif isinstance(data, FashionData) and data.path is None:
+            content, self.downloads = (
+                fashion.SHA256,
+                [f"{self.results}/downloads/{n}.gz" for n in fashion.SHA256],
+            )
+        else:
+            with blame("data.path"):
+                files = fashion.files(str(data.path)) if isinstance(data, FashionData) else [Path(data.path)]
+                content = [self.prints.file(path) for path in files]
+        self.data_digest = digest(content)
+        self.data_spec = {"data": data.model_dump(), "share": config.test_share, "seed": config.seed}
+        data_key = self._key(
+            "data", self.data_digest, {**self.data_spec, "data": data.model_dump(exclude={"path"})}
+        )
+        self.dataset = f"{self.results}/data/{data_key}.npz"
+
+        self.weights_spec = {"model": model.model_dump(include={"kind", "name", "params"})}
+        fetches = isinstance(model, NamedModel) and model.pretrained and not model.weights
+        self.pretrained = [f"{self.results}/weights/{digest(self.weights_spec)}.safetensors"] * fetches
+        weights, factory = getattr(model, "weights", None), getattr(model, "factory", "sklearn")
+        with blame("model"):
+            own = (
+                weights and self.prints.file(weights),
+                factory.startswith("sklearn") or self._plugin(factory, model.params),
+            )
+        self.model_key = self._key("classifier", data_key, model.model_dump(exclude={"weights"}), own)
+        self.classifier = f"{self.results}/classifier/{self.model_key}/model.safetensors"
+        self.predictions = f"{self.results}/classifier/{self.model_key}/predictions.npz"
+        self.run = {"model": model.model_dump(), "task": config.task, "root": root}
+        self.run |= config.model_dump(include={"seed", "rows", "device"})
+        self.classifier_spec = {**self.run, "kind": data.kind}
+
+        choice = config.model_dump(include={"select", "target", "grid", "seed"})
+        self.samples = self._stage(
+            "samples", config.select, self._key("samples", choice), {**choice, "root": root}
+        )
+
+    def _plan_methods(self) -> None:
+        self.maps: dict[str, Stage] = {}
+        self.dsfs: dict[str, Stage] = {}
+        for name, entry in self.config.methods.items():
+            spec = plugins.locate(entry.plugin, section_of(entry))
+            sources = tuple(self.maps[source] for source in getattr(entry, "of", ()))
+            upstream = [_label(stage) for stage in (self.samples, *sources)]
+            if spec == plugins.BUILT_IN["ensembles"]["SEA"]:
+                cut = {"thresholds": entry.params.get("thresholds")}
+                bits = self._stage(
+                    "bitvectors", "top", self._key("dsfs", upstream, cut), cut, sources=sources
+                )
+                fit = {"name": name, "settings": {"seed": self.config.seed, **entry.params}}
+                key = digest(_label(bits), fit)
+                self.dsfs[name] = self._stage("dsfs", name, key, fit, sources=sources, before=bits)
+                self.maps[name] = self._stage(
+                    "attributions", name, key, {}, sources=sources, before=self.dsfs[name]
+                )
+                continue
+            own = {"name": name, "entry": entry.model_dump(by_alias=True)}
+            with blame(f"{section_of(entry)}.{name}"):
+                key = self._key("maps", upstream, own, self._plugin(spec, entry.params))
+            kind = "ensembles" if isinstance(entry, EnsembleEntry) else "heatmaps"
+            self.maps[name] = self._stage(kind, name, key, {**own, **self.run}, sources=sources)
+
+    def _plan_scores(self) -> None:
+        metrics = {name: entry.model_dump(by_alias=True) for name, entry in self.config.metrics.items()}
+        keys = {}
+        for name, entry in self.config.metrics.items():
+            with blame(f"metrics.{name}"):
+                keys[name] = self._key(
+                    "scores", name, metrics[name], self._plugin(entry.resolve(name)[0], entry.params)
+                )
+        self.cells = {
+            method: {metric: digest(_label(stage), key) for metric, key in keys.items()}
+            for method, stage in self.maps.items()
+        }
+        methods = {name: entry.model_dump(by_alias=True) for name, entry in self.config.methods.items()}
+        spec = {"methods": methods, "metrics": metrics, "cells": self.cells, **self.run}
+        self.scores = self._stage(
+            "metrics", "all", digest(self.cells), spec, sources=tuple(self.maps.values())
+        )
+
+    def _plan_results(self, directions: dict[str, str | None]) -> None:
+        """Results have fixed names, so each has a receipt that holds its digest."""
+        layout = {
+            "cells": self.cells,
+            "inputs": {name: getattr(entry, "of", []) for name, entry in self.config.methods.items()},
+            "directions": directions,
+            "fitted": list(self.dsfs),
+        }
+        self.provenance = {
+            "config": self.config.model_dump(by_alias=True),
+            "code": self.code,
+            "data": self.data_digest,
+        }
+        summary = self._key("summary", json.dumps(layout), self.shards)  # as text, since the order shows
+        figures = self._key("figures", summary, self.config.figures.model_dump())
+        self.result_specs = {
+            "summary": {"layout": layout, "provenance": self.provenance, "key": summary},
+            "figures": {"layout": layout, "style": self.config.figures.model_dump(), "key": figures},
+            "report": {
+                "layout": layout,
+                "style": self.config.figures.model_dump(),
+                "key": self._key(
+                    "report", figures, [self.prints.file(p) for p in sorted(PACKAGE.glob("report/page.*"))]
+                ),
+            },
+        }
+
+    def _preflight(self) -> dict[str, Any]:
+        config = self.config.model_dump_json(by_alias=True)
+        answer = self.cache / f"checked-{digest(config, self.code, _label(self.scores))}.json"
+        with suppress(OSError, ValueError):
+            return json.loads(answer.read_text(encoding="utf-8"))
+        self.cache.mkdir(parents=True, exist_ok=True)
+        path = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
+        command = [sys.executable, "-P", "-m", "seann.preflight", str(answer)]
+        done = subprocess.run(
+            command, input=config.encode(), capture_output=True, env={**os.environ, "PYTHONPATH": path}
+        )
+        if done.returncode:
+            raise InputError(done.stderr.decode(errors="replace").strip())
+        return json.loads(answer.read_text(encoding="utf-8"))
+
+    def _remember(self, name: str, text: str) -> None:
+        with suppress(OSError):  # jobs on a cluster plan at the same time, and any one's copy will do
+            store.write_text(self.cache / name, text)
+
+    def record_start(self) -> None:
+        """Keep what this invocation runs with, whatever its targets."""
+        device = "cuda" if self.shares_gpu else "cpu" if self.config.device == "auto" else self.config.device
+        run = provenance.record(**self.provenance, devices=[device])
+        store.write_text(
+            f"{self.results}/runs/{run['time'].replace(':', '')}.json", json.dumps(run, indent=1)
+        )
+
+    def closing_words(self) -> str:
+        if not (self.is_current("summary") and self.is_current("report")):
+            return ""
+        table = Path(self.results, "summary.txt").read_text(encoding="utf-8")
+        return f"\n{table}\nOpen {Path(self.results, 'report.html').absolute()}"
+
+    @property
+    def shares_gpu(self) -> bool:
+        """Whether jobs on this machine may use a GPU. Asking torch would take seconds."""
+        return (
+            self.config.device != "cpu"
+            and self.config.model.kind != "sklearn"
+            and bool(shutil.which("nvidia-smi"))
+        )
+
+    def labels(self, kind: str) -> str:
+        """A pattern for the current folders of a stage, so that no job writes under an outdated digest."""
+        return "|".join(_label(stage) for stage in self.of_kind(kind)) or "none"
+
+    def files(self, stages: Iterable[Stage]) -> list[str]:
+        """Every shard of each stage, stage by stage."""
+        return [stage.file(shard) for stage in stages for shard in self.shards]
+
+    def of_kind(self, kind: str) -> list[Stage]:
+        return [stage for (own, _), stage in self.stages.items() if own == kind]
+
+    def receipt(self, result: str) -> str:
+        return f"{self.results}/receipts/{result}.txt"
+
+    def is_current(self, result: str) -> bool:
+        receipt = Path(self.prefix + self.receipt(result))
+        return receipt.is_file() and receipt.read_bytes() == self.result_specs[result]["key"].encode()
+
+    def alarm(self, result: str, may_write: bool) -> str:
+        """An input for the rule of `result` that is newer than its outputs if they aren't current."""
+        path = self.cache / f"{result}.due"
+        if not path.exists() or (may_write and not self.is_current(result)):
+            path.write_text(str(time.time_ns()))  # new content too, since Snakemake compares checksums
+        return str(path.absolute())
+
+
+def _label(stage: Stage) -> str:
+    return stage.folder.rpartition("/")[2]
+
+
+def _modules() -> list[str]:
+    paths = (path.relative_to(PACKAGE).with_suffix("") for path in PACKAGE.rglob("*.py"))
+    return [".".join(path.parts) for path in paths if path.parts[0] != "workflow"]

@@ -1,0 +1,50 @@
+"""What the figures share."""
+
+import math
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from seann.report.results import Results
+
+STYLE = {
+    "text.parse_math": False,  # a dollar sign in a user's name is a dollar sign
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "pdf.fonttype": 42,
+}
+
+
+def panels(
+    titles: list[str], width: float = 3.1, height: float = 2.5, across: int = 4
+) -> tuple[Figure, list[Axes]]:
+    """One panel for each title, in rows of even length."""
+    down = math.ceil(len(titles) / across)
+    across = math.ceil(len(titles) / down)
+    figure = Figure((max(4.5, width * across), height * down + 0.3), layout="constrained")
+    return figure, [
+        figure.add_subplot(down, across, place, title=short(title, 34))
+        for place, title in enumerate(titles, 1)
+    ]
+
+
+def note(text: str) -> Figure:
+    """Stands in for a figure that this run has no data for."""
+    figure = Figure((6, 0.6))
+    figure.text(0.5, 0.5, text, ha="center", va="center")
+    return figure
+
+
+def legend(figure: Figure, results: Results, methods: list[str]) -> None:
+    handles = [Line2D([], [], linewidth=3, **results.line(method)) for method in methods]
+    columns = max(2, int(figure.get_figwidth() / 1.5))
+    figure.legend(
+        handles, [short(m) for m in methods], loc="outside lower center", ncols=columns, frameon=False
+    )
+
+
+def short(text: str, limit: int = 22) -> str:
+    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-(limit // 2 - 1) :]}"

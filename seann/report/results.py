@@ -1,0 +1,141 @@
+"""A finished run's artifacts, read as they are needed."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from seann import store
+
+# Okabe and Ito's colours, then Paul Tol's muted ones. Past these, line styles tell methods apart.
+_COLOURS = (
+    *("#0072B2", "#E69F00", "#009E73", "#777777", "#D55E00", "#CC79A7", "#56B4E9", "#000000"),
+    *("#332288", "#999933", "#882255", "#44AA99", "#DDCC77", "#AA4499", "#117733", "#CC6677"),
+)
+
+
+@dataclass
+class Results:
+    layout: dict[str, Any]
+    samples: list[str]  # one file a shard
+    maps: list[str]  # every shard of each method in turn
+    scores: list[str]
+    dsfs: list[str]  # likewise, for each SEA ensemble
+
+    @cached_property
+    def methods(self) -> list[str]:
+        return list(self.layout["cells"])
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        return list(self.layout["directions"])
+
+    @cached_property
+    def first(self) -> dict[str, Any]:
+        """What all shards share: the grid, the classes and the columns' names."""
+        shard = store.Artifact(self.samples[0])
+        return {name: shard[name] for name in ("grid", "classes", "names", "view", "owner") if name in shard}
+
+    @property
+    def is_image(self) -> bool:
+        return json.loads(str(self.first["view"])) is not None
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        return store.gather(self.samples, "ids")
+
+    def shards_of(self, files: list[str], names: list[str], name: str) -> list[str]:
+        start = names.index(name) * len(self.samples)
+        return files[start : start + len(self.samples)]
+
+    def map_files(self, method: str) -> list[str]:
+        return self.shards_of(self.maps, self.methods, method)
+
+    def rows(self, files: list[str], name: str, chosen: np.ndarray) -> np.ndarray:
+        """The `chosen` samples, rising, of an array that is spread over shards, holding one shard at a time."""
+        parts, start = [], 0
+        for path, size in zip(files, self._sizes, strict=True):
+            own = chosen[(chosen >= start) & (chosen < start + size)] - start
+            if len(own):
+                parts.append(
+                    (store.magnitudes(path) if name == "magnitudes" else store.Artifact(path)[name])[own]
+                )
+            start += size
+        return np.concatenate(parts)
+
+    @cached_property
+    def _sizes(self) -> list[int]:
+        return [len(store.Artifact(path)["ids"]) for path in self.samples]
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        """(samples, methods, metrics)."""
+        keys = [[row[metric] for metric in self.metrics] for row in self.layout["cells"].values()]
+        shards = (store.Artifact(path) for path in self.scores)
+        return np.concatenate(
+            [np.array([[s[key] for key in row] for row in keys]).transpose(2, 0, 1) for s in shards]
+        )
+
+    def table(self) -> pd.DataFrame:
+        index = pd.MultiIndex.from_product(
+            [self.ids, self.methods, self.metrics], names=["sample", "method", "metric"]
+        )
+        return pd.DataFrame({"value": self.values.ravel()}, index).reset_index()
+
+    def curves(self, method: str, metric: str) -> np.ndarray | None:
+        key = f"{self.layout['cells'][method][metric]}.curve"
+        having = [path for path in self.scores if key in store.Artifact(path)]
+        return store.gather(having, key) if having else None
+
+    def losses(self, method: str) -> np.ndarray:
+        return store.gather(self.shards_of(self.dsfs, self.layout["fitted"], method), "losses")
+
+    def captions(self, chosen: np.ndarray) -> tuple[list[str], list[str]]:
+        """For each chosen sample, the class explained (or the prediction), and the truth where it is known."""
+        classes = self.first["classes"]
+        targets, predicted, truth = (
+            self.rows(self.samples, name, chosen) for name in ("targets", "predicted", "truth")
+        )
+        if len(classes) == 0:
+            return [f"{value:.4g}" for value in predicted], [f"{value:.4g}" for value in truth]
+        return classes[targets].tolist(), [str(classes[label]) if label >= 0 else "" for label in truth]
+
+    def costs(self) -> pd.DataFrame:
+        """For each method: model rows and seconds a sample, its input maps included, and its degenerate maps."""
+        own = {}
+        for method in self.methods:
+            own[method] = np.zeros(4)
+            for shard in map(store.Artifact, self.map_files(method)):
+                low, high = (values := shard["values"]).min(1), values.max(1)
+                own[method] += (
+                    shard["rows"],
+                    shard["seconds"],
+                    np.sum(low == high),
+                    np.sum((low < high) & (high <= 0)),
+                )
+
+        def behind(method: str) -> set[str]:
+            return {method}.union(*map(behind, self.layout["inputs"][method]))
+
+        rows = [
+            (
+                method,
+                *(sum(own[part][:2] for part in sorted(behind(method))) / len(self.ids)),
+                *own[method][2:].astype(int),
+            )
+            for method in self.methods
+        ]
+        return pd.DataFrame(rows, columns=["method", "rows", "seconds", "constant_maps", "negative_maps"])
+
+    def colour(self, method: str) -> str:
+        return _COLOURS[self.methods.index(method) % len(_COLOURS)]
+
+    def line(self, method: str) -> dict[str, Any]:
+        dashes = ("-", "--", ":", "-.")[self.methods.index(method) // len(_COLOURS) % 4]
+        return {"color": self.colour(method), "linestyle": dashes}
+
+    def heading(self, metric: str) -> str:
+        return metric + {"lower": " ↓", "higher": " ↑", None: ""}[self.layout["directions"][metric]]

@@ -1,0 +1,63 @@
+"""SEA-NN's three stages: bit-vectors, DSFs and marginal gains. None loads the model, or torch."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from seann import store
+from seann.errors import blame
+from seann.scaling import rescale
+from seann.submodular import fitting
+from seann.submodular.dsf import DSF, Array
+from seann.submodular.heatmaps import bit_vectors
+from seann.submodular.settings import Settings
+
+
+def _heatmaps(sources: list[str]) -> Array:
+    return rescale(np.stack([store.magnitudes(path) for path in sources], 1))
+
+
+def threshold(sources: list[str], bits: str, thresholds: list[int] | None) -> None:
+    started, heatmaps = time.perf_counter(), _heatmaps(sources)
+    count, maps, n = heatmaps.shape
+    settings = Settings(thresholds=tuple(thresholds) if thresholds else None)
+    sizes = settings.sizes(n)
+    packed = np.zeros((count, maps, len(sizes), -(-n // 8)), np.uint8)
+    for rows in tqdm(list(fitting.batches(count, n, settings)), "thresholds"):
+        packed[rows] = np.packbits(bit_vectors(heatmaps[rows], sizes), axis=-1)
+    store.write(bits, {"bits": packed, "sizes": sizes, "seconds": time.perf_counter() - started})
+
+
+def fit(sources: list[str], bits: str, dsfs: str, name: str, settings: dict[str, Any]) -> None:
+    started, heatmaps, chosen = time.perf_counter(), _heatmaps(sources), Settings(**settings)
+    count, _, n = heatmaps.shape
+    thresholded = dict(store.Artifact(bits))
+
+    def arrays() -> Iterator[tuple[str, Any]]:
+        # Written batch by batch: a full-width DSF has 4 MB of parameters.
+        batches, losses = list(fitting.batches(count, n, chosen)), np.zeros((count, chosen.epochs))
+        for number, rows in enumerate(tqdm(batches, name)):
+            vectors = np.unpackbits(thresholded["bits"][rows], axis=-1, count=n).astype(bool)
+            with blame(f"ensembles.{name}"):
+                dsf, losses[rows] = fitting.fit(heatmaps[rows], vectors, chosen)
+            yield f"{number}/copies", dsf.copies
+            yield from ((f"{number}/{index}", values) for index, values in enumerate(dsf.parameters))
+        yield "stops", np.array([rows.stop for rows in batches], int)
+        yield "losses", losses
+        yield "seconds", thresholded["seconds"] + time.perf_counter() - started
+
+    store.write(dsfs, arrays())
+
+
+def attribute(sources: list[str], dsfs: str, maps: str) -> None:
+    started, heatmaps, fitted = time.perf_counter(), _heatmaps(sources), store.Artifact(dsfs)
+    values, start = np.zeros_like(heatmaps[:, 0], np.float32), 0
+    for number, stop in enumerate(tqdm(fitted["stops"], "gains")):
+        copies = tuple(fitted[f"{number}/copies"].tolist())
+        dsf = DSF.from_parameters([fitted[f"{number}/{index}"] for index in range(2 * len(copies))], copies)
+        values[start:stop], start = fitting.attribute(dsf, heatmaps[start:stop]), stop
+    seconds = fitted["seconds"] + time.perf_counter() - started
+    store.write(maps, {"values": values, "seconds": seconds, "rows": 0, "device": "cpu"})

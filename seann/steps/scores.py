@@ -1,0 +1,88 @@
+"""The metric stage: every method and metric on one shard, in one job, so that they share model passes."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from seann import store
+from seann.config import MetricEntry
+from seann.explainers.methods import Methods
+from seann.metrics.scoring import Metric, batches
+from seann.metrics.trial import Subject, Trial
+from seann.models.plugin import abilities
+from seann.models.predictor import Predictor
+from seann.steps.maps import entry_of
+from seann.steps.runtime import open_shard
+
+
+def score(
+    maps: list[str],
+    scores: str,
+    methods: dict[str, Any],
+    metrics: dict[str, Any],
+    cells: dict[str, dict[str, str]],
+    **run: Any,
+) -> None:
+    """`cells[method][metric]` is the digest of all that those scores depend on, and their name in the artifact."""
+    arrays = _scored_before(Path(scores), {key for row in cells.values() for key in row.values()})
+    due = {
+        method: [metric for metric, key in row.items() if key not in arrays] for method, row in cells.items()
+    }
+    print("scoring:", {method: names for method, names in due.items() if names})
+    shard = open_shard(**run)
+    available = abilities(images=shard.features.is_image, task=shard.model.task, torch_model=True, masks=True)
+    needed = {metric for names in due.values() for metric in names}
+    scorers = {
+        key: Metric(key, MetricEntry(**metrics[key]), shard.model, shard.context, available) for key in needed
+    }
+    values = {
+        method: torch.from_numpy(store.Artifact(path)["values"]).to(shard.inputs.device)
+        for method, path in zip(methods, maps, strict=True)
+        if due[method]
+    }
+    entries = {name: entry_of(entry) for name, entry in methods.items()}
+    explainers: dict[Predictor, Methods] = {}
+
+    def repeat(model: Predictor, inputs: Tensor, labels: Tensor) -> Callable[[str], Tensor | None]:
+        if model not in explainers:
+            if len(explainers) > 1:  # a metric may bring a new model at every call
+                explainers.popitem()
+            explainers[model] = Methods(entries, model, shard.context)
+        again = explainers[model].on(inputs, labels, [f"changed input {row}" for row in range(len(inputs))])
+        return lambda name: made.values if (made := again(name)) else None
+
+    parts = defaultdict(list)
+    for rows in tqdm(batches(shard.inputs), "scores"):
+        masks = None if shard.masks is None else shard.masks[rows]
+        samples = shard.inputs[rows], shard.labels[rows], shard.ids[rows]
+        trial = Trial(shard.model, shard.features, *samples, shard.context.seed, repeat, masks)
+        for method in values:
+            subject = Subject(trial, method, values[method][rows])
+            for metric in due[method]:
+                result, curve = scorers[metric](subject)
+                parts[cells[method][metric]].append(result)
+                if curve is not None:
+                    parts[f"{cells[method][metric]}.curve"].append(curve.astype(np.float32))
+    empty = {cells[method][metric]: np.empty(0) for method, names in due.items() for metric in names}
+    store.write(scores, arrays | empty | {key: np.concatenate(pieces) for key, pieces in parts.items()})
+
+
+def _scored_before(path: Path, wanted: set[str]) -> dict[str, np.ndarray]:
+    """Scores of this shard that a run with other methods or metrics has already made."""
+    found: dict[str, np.ndarray] = {}
+    for other in path.parents[1].glob(f"*/{path.name}"):
+        with suppress(store.Damaged):
+            arrays = store.Artifact(other)
+            found |= {
+                name: arrays[name]
+                for name in arrays
+                if name.partition(".")[0] in wanted and name not in found
+            }
+    return found

@@ -1,0 +1,130 @@
+"""Artifacts on disk: written atomically, checksummed, versioned, and free of pickles."""
+
+import json
+import os
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from seann.errors import InputError
+
+FORMAT = 1
+PathLike = str | Path
+
+
+class Damaged(InputError):
+    def __init__(self, path: PathLike, cause: object) -> None:
+        super().__init__(
+            f"{path} is damaged ({cause}). Delete it and run the same command again to rebuild it."
+        )
+
+
+@contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """Yields a file to write, which becomes `path` only once it is whole and on the disk."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{os.getpid()}.partial.{path.name}")
+    for leftover in path.parent.glob(f".*.partial.{path.name}"):  # of a job that was killed
+        leftover.unlink(missing_ok=True)
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write(path: PathLike, arrays: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> None:
+    """Write an npz file. Given an iterator, it holds one array in memory at a time."""
+    with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        for pairs in (
+            [("format_version", FORMAT)],
+            arrays.items() if isinstance(arrays, Mapping) else arrays,
+        ):
+            for name, array in pairs:
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, array, allow_pickle=False)
+
+
+class Artifact(Mapping[str, Any]):
+    """An npz file whose arrays are read, and checked against their CRCs, when they are asked for."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = path
+        with self._open() as arrays:
+            self.names, version = list(arrays), int(arrays["format_version"])
+        if version > FORMAT:
+            raise InputError(
+                f"{path} has format {version}, from a newer seann; this one reads up to {FORMAT}"
+            )
+
+    @contextmanager
+    def _open(self) -> Iterator[Any]:
+        with Path(self.path).open("rb") as file:
+            try:
+                yield np.load(file, allow_pickle=False)
+            except (
+                zipfile.BadZipFile,
+                ValueError,
+                EOFError,
+                KeyError,
+                OSError,
+                NotImplementedError,
+            ) as error:
+                raise Damaged(self.path, type(error).__name__) from error
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self.names:
+            raise KeyError(name)
+        with self._open() as arrays:
+            return arrays[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+def gather(paths: Iterable[PathLike], name: str) -> np.ndarray:
+    """One array of every shard, end to end."""
+    arrays = [Artifact(path)[name] for path in paths]
+    return np.concatenate([array for array in arrays if len(array)] or arrays)
+
+
+def magnitudes(path: PathLike) -> np.ndarray:
+    """A shard's heatmaps (N, n). They are stored only where they differ from the absolute values of its maps."""
+    maps = Artifact(path)
+    return maps["magnitudes"] if "magnitudes" in maps else np.abs(maps["values"])
+
+
+def load_maps(results: PathLike, method: str, image_size: bool = True) -> dict[str, np.ndarray]:
+    """A method's maps from the last finished run in `results`, by sample id.
+
+    An image's map has the height and width of the model's input, or with `image_size=False` those of the grid.
+    """
+    run = json.loads(Path(results, "run.json").read_text(encoding="utf-8"))
+    if method not in run["artifacts"]["maps"]:
+        raise InputError(f"{results} has no method {method!r}; it has {', '.join(run['artifacts']['maps'])}")
+    samples, maps = (
+        [Path(results, p) for p in paths]
+        for paths in (run["artifacts"]["samples"], run["artifacts"]["maps"][method])
+    )
+    first, values = Artifact(samples[0]), gather(maps, "values")
+    spread = image_size and len(first["grid"]) == 2
+    values = values[:, first["owner"]] if spread else values.reshape(-1, *first["grid"])
+    return dict(zip(gather(samples, "ids").tolist(), values, strict=True))

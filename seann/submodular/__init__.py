@@ -1,0 +1,1 @@
+"""Deep submodular functions: the set function, its maximiser and its fit. Nothing here knows a classifier."""

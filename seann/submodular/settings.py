@@ -1,0 +1,52 @@
+"""The settings of a SEA-NN fit."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+)
+
+
+class Settings(BaseModel):
+    """The defaults are the authors' for Fashion-MNIST, plus averaging. docs/method.md explains each."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    thresholds: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] | None = None
+    epochs: PositiveInt = 50
+    margin: NonNegativeFloat = 1e-5
+    widths: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (512, 256, 32)
+    lambda_sets: NonNegativeFloat = 10
+    lambda_maps: NonNegativeFloat = 10
+    weight_decay: NonNegativeFloat = 1e-6
+    init: NonNegativeFloat | tuple[NonNegativeFloat, NonNegativeFloat] = 1.0
+    seed: NonNegativeInt = 0
+    average: bool = True
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _from_arrays(cls, value: object) -> object:
+        return value.tolist() if hasattr(value, "tolist") else value
+
+    @field_validator("init")
+    @classmethod
+    def _ordered(cls, init: float | tuple[float, float]) -> float | tuple[float, float]:
+        if isinstance(init, tuple) and init[0] > init[1]:
+            raise ValueError("a range is (low, high)")
+        return init
+
+    def sizes(self, n: int) -> NDArray[np.intp]:
+        """The distinct set sizes for `n` features, rising. At n = 784 the default is 5, 10, ... 50."""
+        # Scaling alone would leave a table of a dozen columns with nothing but sets of one.
+        largest = max(50 * n / 784, min(10, math.ceil(n / 2)))
+        sizes = self.thresholds or np.round(largest * np.arange(1, 11) / 10)
+        return np.unique(np.clip(sizes, 1, n)).astype(np.intp)
