@@ -15,6 +15,7 @@ explainers:
 
 ensembles:
   sea: {class: SEA, of: [ig, saliency, smooth_ig]}
+  probed: {class: ProbedSEA, of: [ig, saliency, smooth_ig]}
   mean: {class: Mean, of: [ig, saliency, smooth_ig]}
 
 metrics:

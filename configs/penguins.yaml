@@ -12,6 +12,7 @@ explainers:
 
 ensembles:
   sea: {class: SEA, of: [ablation, shapley, lime]}
+  probed: {class: ProbedSEA, of: [ablation, shapley, lime]}
   mean: {class: Mean, of: [ablation, shapley, lime]}
 
 metrics:

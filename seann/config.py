@@ -34,9 +34,7 @@ def lower_keys(section: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def _words(annotation: Any) -> list[str]:
-    return (
-        [annotation] if isinstance(annotation, str) else [w for a in get_args(annotation) for w in _words(a)]
-    )
+    return [annotation] if isinstance(annotation, str) else [w for a in get_args(annotation) for w in _words(a)]
 
 
 class Section(BaseModel):
@@ -137,6 +135,9 @@ class SklearnModel(Section):
         return self.name if ":" in self.name else ":".join(self.name.rsplit(".", 1))
 
 
+Model = Annotated[OwnModel | NamedModel | CustomModel | SklearnModel, Field(discriminator="kind")]
+
+
 class ExplainerEntry(Section):
     plugin: str = Field(alias="class")
     params: dict[str, Any] = {}
@@ -178,7 +179,7 @@ class Config(Section):
     shard_size: PositiveInt | None = None
     rows: PositiveInt | None = None
     data: FashionData | ImageData | TableData = Field(discriminator="kind")
-    model: OwnModel | NamedModel | CustomModel | SklearnModel = Field(discriminator="kind")
+    model: Model
     explainers: Annotated[dict[str, ExplainerEntry], Field(min_length=1)]
     ensembles: dict[str, EnsembleEntry] = {}
     metrics: Annotated[dict[str, MetricEntry], Field(min_length=1)]
@@ -190,9 +191,7 @@ class Config(Section):
         tidy = lower_keys(given)
         for key in ("data", "model"):
             if isinstance(tidy.get(key), Mapping):
-                tidy[key] = {
-                    k: str(v).lower() if k == "kind" else v for k, v in lower_keys(tidy[key]).items()
-                }
+                tidy[key] = {k: str(v).lower() if k == "kind" else v for k, v in lower_keys(tidy[key]).items()}
         if isinstance(tidy.get("target"), bool):  # YAML reads a bare `true`, `yes` or `no` as a boolean
             if not tidy["target"]:
                 raise ValueError("target: put a class named `no` or `false` in quotes")
@@ -213,10 +212,9 @@ class Config(Section):
         rows, columns = (self.grid, self.grid) if isinstance(self.grid, int) else self.grid
         if rows * columns > MAX_FEATURES:
             raise ValueError(f"grid: {rows * columns:,} cells is past the limit of {MAX_FEATURES:,}")
-        model = self.model
-        if isinstance(model, Trained) and model.train != "all" and not model.weights:
-            if not (isinstance(model, NamedModel) and model.pretrained):
-                raise ValueError("model: give `weights`, or `train: all`; the model would be untrained")
+        has_weights = getattr(self.model, "weights", None) or getattr(self.model, "pretrained", False)
+        if self.model.train != "all" and not has_weights:
+            raise ValueError("model: give `weights`, or `train: all`; the model would be untrained")
         return self
 
     @property
@@ -239,7 +237,8 @@ def section_of(entry: ExplainerEntry | EnsembleEntry) -> str:
 
 def check_methods(explainers: Mapping[str, ExplainerEntry], ensembles: Mapping[str, EnsembleEntry]) -> None:
     known: list[str] = []
-    for key, entry in (*explainers.items(), *ensembles.items()):
+    entries: list[tuple[str, ExplainerEntry | EnsembleEntry]] = [*explainers.items(), *ensembles.items()]
+    for key, entry in entries:
         with blame(f"{section_of(entry)}.{key}"):
             locate(entry.plugin, section_of(entry))
             if key in known:
@@ -258,11 +257,9 @@ def validate(schema: type[BaseModel], given: Any) -> Any:
     try:
         return schema.model_validate(given)
     except ValidationError as error:
-        lines = {}
+        lines: dict[str, None] = {}
         for fault in error.errors():
-            key = ".".join(
-                str(part) for part in fault["loc"] if not re.search(r"^constrained-|\[", str(part))
-            )
+            key = ".".join(str(part) for part in fault["loc"] if not re.search(r"^constrained-|\[", str(part)))
             message = fault["msg"].removeprefix("Value error, ")
             if not isinstance(fault["input"], Mapping):
                 message += f", not {fault['input']!r}"

@@ -92,10 +92,7 @@ def _syntax(path: Path) -> tuple[str, list[tuple[int, str]]]:
             imports += [(0, alias.name) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             imports += [(node.level, f"{node.module or ''}.{alias.name}".lstrip(".")) for alias in node.names]
-        elif (
-            isinstance(node, (ast.Module, ast.ClassDef, ast.FunctionDef))
-            and ast.get_docstring(node) is not None
-        ):
+        elif isinstance(node, (ast.Module, ast.ClassDef, ast.FunctionDef)) and ast.get_docstring(node) is not None:
             del node.body[0]
     return digest(ast.unparse(tree)), imports
 

@@ -38,9 +38,7 @@ class Features:
                 raise InputError(f"columns has {len(owner)} entries, but the inputs have {shape[0]}")
             return cls(shape, (int(owner.max()) + 1,), owner.to(inputs.device), limits)
         if inputs.ndim != 4:
-            raise InputError(
-                f"inputs must be images (N, C, H, W) or a table (N, D), not {tuple(inputs.shape)}"
-            )
+            raise InputError(f"inputs must be images (N, C, H, W) or a table (N, D), not {tuple(inputs.shape)}")
         cells, owners = cell_owners(shape[1:], grid)
         return cls(shape, cells, torch.from_numpy(owners).to(inputs.device), limits)
 
@@ -97,18 +95,14 @@ def chunk_size(input_shape: Sequence[int]) -> int:
     return 256 if len(input_shape) == 1 else 32 if torch.Size(input_shape).numel() < 5000 else 8
 
 
-def checked(
-    values: object, what: str, device: torch.device | str, ids: Sequence[str] | None = None
-) -> Tensor:
+def checked(values: object, what: str, device: torch.device | str, ids: Sequence[str] | None = None) -> Tensor:
     """A tensor or array from outside -> a finite tensor with one row for each of `ids`."""
     if hasattr(values, "__array__") and not isinstance(values, Tensor):
         values = values.__array__().copy()  # torch takes neither negative strides nor read-only memory
     tensor = torch.as_tensor(values).detach().to(device)
     if tensor.ndim < 2 or (ids is not None and len(tensor) != len(ids)):
         count = "one row a sample" if ids is None else f"{len(ids)} samples"
-        raise InputError(
-            f"{what} have shape {tuple(tensor.shape)}; expected {count} along the first of 2+ axes"
-        )
+        raise InputError(f"{what} have shape {tuple(tensor.shape)}; expected {count} along the first of 2+ axes")
     bad = (~tensor.isfinite()).flatten(1).any(1).nonzero().flatten().tolist()
     if bad:
         raise InputError(f"{what} hold NaN or infinity for sample {bad[0] if ids is None else ids[bad[0]]}")

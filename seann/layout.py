@@ -10,6 +10,4 @@ def cell_owners(size: Sequence[int], grid: int | Sequence[int]) -> tuple[tuple[i
     height, width = size
     rows, across = (grid, grid) if isinstance(grid, int) else grid
     rows, across = min(rows, height), min(across, width)
-    return (rows, across), (np.arange(height) * rows // height)[:, None] * across + np.arange(
-        width
-    ) * across // width
+    return (rows, across), (np.arange(height) * rows // height)[:, None] * across + np.arange(width) * across // width

@@ -92,9 +92,7 @@ class Plan:
                 content = [self.prints.file(path) for path in files]
         self.data_digest = digest(content)
         self.data_spec = {"data": data.model_dump(), "share": config.test_share, "seed": config.seed}
-        data_key = self._key(
-            "data", self.data_digest, {**self.data_spec, "data": data.model_dump(exclude={"path"})}
-        )
+        data_key = self._key("data", self.data_digest, {**self.data_spec, "data": data.model_dump(exclude={"path"})})
         self.dataset = f"{self.results}/data/{data_key}.npz"
 
         self.weights_spec = {"model": model.model_dump(include={"kind", "name", "params"})}
@@ -114,9 +112,7 @@ class Plan:
         self.classifier_spec = {**self.run, "kind": data.kind}
 
         choice = config.model_dump(include={"select", "target", "grid", "seed"})
-        self.samples = self._stage(
-            "samples", config.select, self._key("samples", choice), {**choice, "root": root}
-        )
+        self.samples = self._stage("samples", config.select, self._key("samples", choice), {**choice, "root": root})
 
     def _plan_methods(self) -> None:
         self.maps: dict[str, Stage] = {}
@@ -127,15 +123,11 @@ class Plan:
             upstream = [_label(stage) for stage in (self.samples, *sources)]
             if spec == plugins.BUILT_IN["ensembles"]["SEA"]:
                 cut = {"thresholds": entry.params.get("thresholds")}
-                bits = self._stage(
-                    "bitvectors", "top", self._key("dsfs", upstream, cut), cut, sources=sources
-                )
+                bits = self._stage("bitvectors", "top", self._key("dsfs", upstream, cut), cut, sources=sources)
                 fit = {"name": name, "settings": {"seed": self.config.seed, **entry.params}}
                 key = digest(_label(bits), fit)
                 self.dsfs[name] = self._stage("dsfs", name, key, fit, sources=sources, before=bits)
-                self.maps[name] = self._stage(
-                    "attributions", name, key, {}, sources=sources, before=self.dsfs[name]
-                )
+                self.maps[name] = self._stage("attributions", name, key, {}, sources=sources, before=self.dsfs[name])
                 continue
             own = {"name": name, "entry": entry.model_dump(by_alias=True)}
             with blame(f"{section_of(entry)}.{name}"):
@@ -157,9 +149,7 @@ class Plan:
         }
         methods = {name: entry.model_dump(by_alias=True) for name, entry in self.config.methods.items()}
         spec = {"methods": methods, "metrics": metrics, "cells": self.cells, **self.run}
-        self.scores = self._stage(
-            "metrics", "all", digest(self.cells), spec, sources=tuple(self.maps.values())
-        )
+        self.scores = self._stage("metrics", "all", digest(self.cells), spec, sources=tuple(self.maps.values()))
 
     def _plan_results(self, directions: dict[str, str | None]) -> None:
         """Results have fixed names, so each has a receipt that holds its digest."""
@@ -169,14 +159,14 @@ class Plan:
             "directions": directions,
             "fitted": list(self.dsfs),
         }
-        self.provenance = {
+        self.provenance: dict[str, Any] = {
             "config": self.config.model_dump(by_alias=True),
             "code": self.code,
             "data": self.data_digest,
         }
         summary = self._key("summary", json.dumps(layout), self.shards)  # as text, since the order shows
         figures = self._key("figures", summary, self.config.figures.model_dump())
-        self.result_specs = {
+        self.result_specs: dict[str, dict[str, Any]] = {
             "summary": {"layout": layout, "provenance": self.provenance, "key": summary},
             "figures": {"layout": layout, "style": self.config.figures.model_dump(), "key": figures},
             "report": {
@@ -211,9 +201,7 @@ class Plan:
         """Keep what this invocation runs with, whatever its targets."""
         device = "cuda" if self.shares_gpu else "cpu" if self.config.device == "auto" else self.config.device
         run = provenance.record(**self.provenance, devices=[device])
-        store.write_text(
-            f"{self.results}/runs/{run['time'].replace(':', '')}.json", json.dumps(run, indent=1)
-        )
+        store.write_text(f"{self.results}/runs/{run['time'].replace(':', '')}.json", json.dumps(run, indent=1))
 
     def closing_words(self) -> str:
         if not (self.is_current("summary") and self.is_current("report")):
@@ -224,11 +212,7 @@ class Plan:
     @property
     def shares_gpu(self) -> bool:
         """Whether jobs on this machine may use a GPU. Asking torch would take seconds."""
-        return (
-            self.config.device != "cpu"
-            and self.config.model.kind != "sklearn"
-            and bool(shutil.which("nvidia-smi"))
-        )
+        return self.config.device != "cpu" and self.config.model.kind != "sklearn" and bool(shutil.which("nvidia-smi"))
 
     def labels(self, kind: str) -> str:
         """A pattern for the current folders of a stage, so that no job writes under an outdated digest."""

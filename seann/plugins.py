@@ -113,9 +113,7 @@ def _import(source: str) -> ModuleType:
 def bind(function: Callable[..., Any], params: Mapping[str, Any]) -> dict[str, Any]:
     """Check that `function` takes `params`, and convert the values of built-ins to their annotated types."""
     parameters = inspect.signature(function).parameters
-    named = {
-        k: p for k, p in parameters.items() if k != "self" and p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
-    }
+    named = {k: p for k, p in parameters.items() if k != "self" and p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     bound = dict(params)
     for key, value in params.items():

@@ -32,9 +32,7 @@ def check(config: Config) -> dict[str, Any]:
         if uses and not labelled:
             raise InputError(f"{key}: this needs labels, and {config.data.path} has none")
     torch_model = config.model.kind != "sklearn"
-    available = abilities(
-        images=config.data.kind != "table", task=config.task, torch_model=torch_model, masks=masks
-    )
+    available = abilities(images=config.data.kind != "table", task=config.task, torch_model=torch_model, masks=masks)
     for name, entry in config.methods.items():
         with blame(f"{section_of(entry)}.{name}"):
             check_entry(entry, available)
@@ -48,9 +46,7 @@ def check(config: Config) -> dict[str, Any]:
         from matplotlib import colormaps
 
         if config.figures.colormap not in colormaps:
-            raise InputError(
-                f"matplotlib has none of this name; {plugins.hint(config.figures.colormap, colormaps)}"
-            )
+            raise InputError(f"matplotlib has none of this name; {plugins.hint(config.figures.colormap, colormaps)}")
     return {"count": count, "directions": directions}
 
 
@@ -69,9 +65,7 @@ def _survey(config: Config) -> tuple[int, bool, bool]:
         return int(table.prepare(data, config.seed)["test"].sum()), True, False
     items = listing(data)
     if items[0].test is None:
-        count = min(
-            len(items), math.ceil(config.test_share * len(items)) + len({item.label for item in items})
-        )
+        count = min(len(items), math.ceil(config.test_share * len(items)) + len({item.label for item in items}))
     else:
         count = sum(bool(item.test) for item in items)
     if count == 0:

@@ -63,19 +63,14 @@ def compare(scores: pd.DataFrame) -> pd.DataFrame:
     """
     rows = []
     for metric, table in _by_metric(scores).items():
-        pairs = [
-            (metric, a, b, *_paired(table[a].to_numpy(), table[b].to_numpy()))
-            for a, b in combinations(table, 2)
-        ]
+        pairs = [(metric, a, b, *_paired(table[a].to_numpy(), table[b].to_numpy())) for a, b in combinations(table, 2)]
         p = np.array([pair[-1] for pair in pairs])
         p[~np.isnan(p)] = stats.false_discovery_control(p[~np.isnan(p)], method="by")
         rows += [(*pair, adjusted) for pair, adjusted in zip(pairs, p, strict=True)]
     return pd.DataFrame(rows, columns=_PAIR)
 
 
-def summarise(
-    scores: pd.DataFrame, directions: Mapping[str, str | None] | None = None, seed: int = 0
-) -> pd.DataFrame:
+def summarise(scores: pd.DataFrame, directions: Mapping[str, str | None] | None = None, seed: int = 0) -> pd.DataFrame:
     """Each method's mean on each metric, with a 95% bootstrap interval, `n` and the count of `undefined` values.
 
     For a metric in `directions` ("lower" or "higher"), `rank` is one more than the number of methods

@@ -18,9 +18,7 @@ PathLike = str | Path
 
 class Damaged(InputError):
     def __init__(self, path: PathLike, cause: object) -> None:
-        super().__init__(
-            f"{path} is damaged ({cause}). Delete it and run the same command again to rebuild it."
-        )
+        super().__init__(f"{path} is damaged ({cause}). Delete it and run the same command again to rebuild it.")
 
 
 @contextmanager
@@ -65,9 +63,7 @@ class Artifact(Mapping[str, Any]):
         with self._open() as arrays:
             self.names, version = list(arrays), int(arrays["format_version"])
         if version > FORMAT:
-            raise InputError(
-                f"{path} has format {version}, from a newer seann; this one reads up to {FORMAT}"
-            )
+            raise InputError(f"{path} has format {version}, from a newer seann; this one reads up to {FORMAT}")
 
     @contextmanager
     def _open(self) -> Iterator[Any]:
@@ -86,7 +82,7 @@ class Artifact(Mapping[str, Any]):
 
     def __getitem__(self, name: str) -> Any:
         if name not in self.names:
-            raise KeyError(name)
+            raise Damaged(self.path, f"it lacks {name}")
         with self._open() as arrays:
             return arrays[name]
 
@@ -121,8 +117,7 @@ def load_maps(results: PathLike, method: str, image_size: bool = True) -> dict[s
     if method not in run["artifacts"]["maps"]:
         raise InputError(f"{results} has no method {method!r}; it has {', '.join(run['artifacts']['maps'])}")
     samples, maps = (
-        [Path(results, p) for p in paths]
-        for paths in (run["artifacts"]["samples"], run["artifacts"]["maps"][method])
+        [Path(results, p) for p in paths] for paths in (run["artifacts"]["samples"], run["artifacts"]["maps"][method])
     )
     first, values = Artifact(samples[0]), gather(maps, "values")
     spread = image_size and len(first["grid"]) == 2

@@ -14,6 +14,4 @@ for pair, count in ((files[:2], 1100), (files[2:], 100)):
     chosen = np.sort(np.concatenate([np.flatnonzero(labels == label)[:count] for label in range(10)]))
     for source, array in zip(pair, (images[chosen], labels[chosen]), strict=True):
         header = bytes([0, 0, 8, array.ndim]) + np.array(array.shape, ">u4").tobytes()
-        Path(__file__).with_name(f"{source.stem}.gz").write_bytes(
-            gzip.compress(header + array.tobytes(), mtime=0)
-        )
+        Path(__file__).with_name(f"{source.stem}.gz").write_bytes(gzip.compress(header + array.tobytes(), mtime=0))

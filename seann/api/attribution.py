@@ -59,9 +59,7 @@ class SEANN(Attribution):
             with blame(f"explainers.{name}"):
                 self.entries[name] = validate(ExplainerEntry, entry)
         self.name = type(self).__name__
-        combined = validate(
-            EnsembleEntry, {"class": self.ensemble, "of": list(explainers), "params": settings}
-        )
+        combined = validate(EnsembleEntry, {"class": self.ensemble, "of": list(explainers), "params": settings})
         check_entry(combined, {})
         self.entries[self.name] = combined
 
@@ -75,16 +73,12 @@ class SEANN(Attribution):
         given = checked(inputs, "inputs", device)
         features = Features.of(model.place(given[:1]), self.grid, self.columns)
         methods = Methods(self.entries, model, Context(features, self.seed))
-        result = torch.empty(
-            given.shape, device=device, dtype=given.dtype if given.is_floating_point() else None
-        )
+        result = torch.empty(given.shape, device=device, dtype=given.dtype if given.is_floating_point() else None)
         if len(given) == 0:
             return result
         labels = model.fast(model.place(given[:1])).targets(model.place(given), target)
         for rows in torch.arange(len(given)).split(chunk_size(features.input_shape)):
-            maps = methods.on(model.place(given[rows]), labels[rows], [str(row) for row in rows.tolist()])(
-                self.name
-            )
+            maps = methods.on(model.place(given[rows]), labels[rows], [str(row) for row in rows.tolist()])(self.name)
             assert maps is not None
             result[rows] = features.spread(maps.values).to(result)
         return result

@@ -54,17 +54,13 @@ def evaluate(
             raise InputError(f"masks have shape {tuple(masks.shape)}; expected (N, H, W), as the images")
         masks = masks.reshape(len(x), *x.shape[2:])
     torch_model = getattr(predictor, "differentiable", True)
-    available = abilities(
-        images=features.is_image, task=task, torch_model=torch_model, masks=masks is not None
-    )
+    available = abilities(images=features.is_image, task=task, torch_model=torch_model, masks=masks is not None)
     scorers = {}
     for key, given in (metrics if isinstance(metrics, Mapping) else dict.fromkeys(metrics)).items():
         with blame(f"metrics.{key}"):
             entry = validate(MetricEntry, given)
             if entry.resolve(key)[1] in _EXPLAIN_AGAIN and not any(map(callable, attributions.values())):
-                raise InputError(
-                    "explains again, so give a method as a function (model, inputs, target) -> maps"
-                )
+                raise InputError("explains again, so give a method as a function (model, inputs, target) -> maps")
         scorers[key] = Metric(key, entry, predictor, Context(features, seed), available)
     labels = predictor.fast(x).targets(x, target)
 
@@ -90,7 +86,5 @@ def evaluate(
         for column, name in enumerate(maps):
             subject = Subject(trial, name, maps[name][part])
             values[part, column] = np.stack([scorer(subject)[0] for scorer in scorers.values()], 1)
-    index = pd.MultiIndex.from_product(
-        [samples, list(maps), list(scorers)], names=["sample", "method", "metric"]
-    )
+    index = pd.MultiIndex.from_product([samples, list(maps), list(scorers)], names=["sample", "method", "metric"])
     return pd.DataFrame({"value": values.ravel()}, index).reset_index()

@@ -11,6 +11,7 @@ _MISSING = {"", "na", "n/a", "#n/a", "nan", "<na>", "nat", "null", "?", "-", "--
 _UNITS = r"^[$€£¥]\s*|\s*[%$€£¥]$"
 _DAY_AND_MONTH = r"^(\d{1,2})([./-])(\d{1,2})\2\d{2}(?:\d{2})?(?:\s|$)"
 DATE = _DAY_AND_MONTH + r"|^\d{4}([/-])\d{1,2}\4\d{1,2}(?:[T\s]|$)"
+DATE += r"|(?i:^(\d{1,2}[ .-]+)?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ .-]+(\d{1,2},? )?\d{2,4}\b)"
 
 
 def tidy(cells: pd.Series) -> pd.Series:
@@ -55,9 +56,7 @@ def numbers(frame: pd.DataFrame, decimal: str | None = None) -> dict[str, pd.Ser
         if undecided and frame.attrs.get("delimiter", ",") == ",":
             unclear = unclear[unclear.str.contains(",")]  # between commas, a full stop is the decimal mark
         if undecided and len(unclear):
-            raise InputError(
-                f"{_first(unclear)} may have a decimal or a thousands mark; set `decimal` to '.' or ','"
-            )
+            raise InputError(f"{_first(unclear)} may have a decimal or a thousands mark; set `decimal` to '.' or ','")
         result[name] = both[decimal].reindex(frame.index)
     for values in result.values():
         if (values.abs() > 1e37).any():

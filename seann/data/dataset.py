@@ -25,9 +25,7 @@ class Dataset:
         shape = (len(self.view.mean), *self.view.size)
         if "pixels" in self.arrays and shape == (1, *self.arrays["pixels"].shape[1:]):
             return self.arrays["pixels"][indices, None]
-        return np.array([self.view.pixels(self._picture(index)) for index in indices], np.uint8).reshape(
-            -1, *shape
-        )
+        return np.array([self.view.pixels(self._picture(index)) for index in indices], np.uint8).reshape(-1, *shape)
 
     def inputs(self, indices: np.ndarray) -> np.ndarray:
         return self.view.inputs(self.raw(indices)) if self.view else self.raw(indices)
@@ -42,11 +40,7 @@ class Dataset:
         masks = np.zeros((len(indices), *self.view.size), bool)
         for mask, index in zip(masks, indices, strict=True):
             size, picture = self._picture(index).size, self.root / self.arrays["ids"][index]
-            full = (
-                read_mask(self.root / files[index], picture, size)
-                if files[index]
-                else box_mask(boxes[index], size)
-            )
+            full = read_mask(self.root / files[index], picture, size) if files[index] else box_mask(boxes[index], size)
             mask[:] = self.view.cut(full, "nearest")
         return masks
 

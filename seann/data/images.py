@@ -27,18 +27,12 @@ def prepare(data: ImageData, share: float, seed: int) -> dict[str, Any]:
         classes, labels = number_classes([str(item.label) for item in items])
     groups = twins(thumbnails)
     with blame(data.path):
-        test = (
-            split(labels, groups, share, seed)
-            if items[0].test is None
-            else np.array([item.test for item in items])
-        )
+        test = split(labels, groups, share, seed) if items[0].test is None else np.array([item.test for item in items])
     return {
         "ids": np.array([item.path for item in items]),
         "labels": labels,
         "classes": classes,
-        "train": ~np.isin(
-            groups, groups[test]
-        ),  # a given split may have a held-out picture's twin on the other side
+        "train": ~np.isin(groups, groups[test]),  # a given split may have a held-out picture's twin on the other side
         "test": test,
         "masks": np.array([item.mask or "" for item in items]),
         "boxes": np.array([item.box or (np.nan,) * 4 for item in items]),

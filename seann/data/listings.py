@@ -70,9 +70,7 @@ def _class_named(name: str, present: list[str]) -> str:
     """A class by its name or, as in CUB's `017.Cardinal`, by its number or the rest of its name."""
     for label in sorted(present, key=lambda label: label != name):
         number, _, rest = label.partition(".")
-        if name.casefold() in (label.casefold(), rest.casefold()) or (
-            rest and name.lstrip("0") == number.lstrip("0")
-        ):
+        if name.casefold() in (label.casefold(), rest.casefold()) or (rest and name.lstrip("0") == number.lstrip("0")):
             return label
     raise InputError(f"data.classes: no class {name!r}; {hint(name, present[:200])}")
 
@@ -91,15 +89,11 @@ def _folder(root: Path) -> Iterator[Item]:
     paths = list(_pictures(root))
     tops = {path.parts[0].lower() if len(path.parts) > 1 else None for path in paths}
     if {"images", "masks"} <= tops:
-        raise InputError(
-            "`images` and `masks` look like no classes; pair them in a CSV with the columns path and mask"
-        )
+        raise InputError("`images` and `masks` look like no classes; pair them in a CSV with the columns path and mask")
     depth = int(len(tops) > 1 and tops <= HELD_OUT.keys())
     classes = [path.parts[depth] if len(path.parts) > depth + 1 else None for path in paths]
     if None in classes and len(set(classes)) > 1:
-        raise InputError(
-            f"{paths[classes.index(None)]} lies beside the class folders; move it into one, or away"
-        )
+        raise InputError(f"{paths[classes.index(None)]} lies beside the class folders; move it into one, or away")
     labelled = len(set(classes)) > 1
     for path, label in zip(paths, classes, strict=True):
         yield Item(

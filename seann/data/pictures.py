@@ -37,9 +37,8 @@ class View:
 
     def pixels(self, picture: Image.Image) -> np.ndarray:
         """(C, H, W) bytes."""
-        return np.atleast_3d(self.cut(picture.convert("L" if len(self.mean) == 1 else "RGB"))).transpose(
-            2, 0, 1
-        )
+        mode = "L" if len(self.mean) == 1 else "RGB"
+        return np.atleast_3d(np.asarray(self.cut(picture.convert(mode)))).transpose(2, 0, 1)
 
     def inputs(self, pixels: np.ndarray) -> np.ndarray:
         """(..., C, H, W) bytes -> what the model takes."""
@@ -57,9 +56,7 @@ def _open(path: Path) -> Image.Image:
 def _on(colour: str, picture: Image.Image) -> Image.Image:
     if not picture.has_transparency_data:
         return picture.convert("RGB")
-    return Image.alpha_composite(Image.new("RGBA", picture.size, colour), picture.convert("RGBA")).convert(
-        "RGB"
-    )
+    return Image.alpha_composite(Image.new("RGBA", picture.size, colour), picture.convert("RGBA")).convert("RGB")
 
 
 def read_picture(path: Path) -> Image.Image:
@@ -78,11 +75,7 @@ def read_mask(path: Path, picture_path: Path, size: tuple[int, int]) -> Image.Im
     """Non-zero pixels are the object. `size` is that of the upright picture."""
     with blame(str(path)), _open(path) as stored, _open(picture_path) as picture:
         turn = picture.getexif().get(ExifTags.Base.Orientation, 1)
-        if (
-            turn in range(2, 9)
-            and ExifTags.Base.Orientation not in stored.getexif()
-            and stored.size == picture.size
-        ):
+        if turn in range(2, 9) and ExifTags.Base.Orientation not in stored.getexif() and stored.size == picture.size:
             if stored.size == size:
                 raise InputError(
                     f"{picture_path.name} is turned by EXIF, and the mask's size doesn't show if the mask is too. "

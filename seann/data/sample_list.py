@@ -36,9 +36,7 @@ def read(path: Path, held_out: Mapping[str, bool]) -> Iterator[tuple[Any, ...]]:
         if labels is not None and pd.isna(labels[line]):
             raise InputError(f"line {line} has no label, and other lines have")
         if sides is not None and pd.isna(sides[line]):
-            raise InputError(
-                f"line {line}: split is {frame['split'][line]!r}; write one of {', '.join(held_out)}"
-            )
+            raise InputError(f"line {line}: split is {frame['split'][line]!r}; write one of {', '.join(held_out)}")
         yield (
             picture,
             None if labels is None else labels[line],
@@ -72,9 +70,7 @@ def _boxes(frame: pd.DataFrame) -> dict[Any, tuple[float, ...]]:
     boxes = dict(zip(values.index, map(tuple, values.to_numpy().tolist()), strict=True))
     for line, (left, top, right, bottom) in boxes.items():
         if not (left <= right and top <= bottom):
-            raise InputError(
-                f"line {line}: the box ({', '.join(names)}) lacks a number or has a negative size"
-            )
+            raise InputError(f"line {line}: the box ({', '.join(names)}) lacks a number or has a negative size")
     if boxes and values.max().max() <= 1:
         raise InputError("the boxes look like shares of the picture; give them in pixels")
     return boxes

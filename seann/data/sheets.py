@@ -26,9 +26,7 @@ def column(name: str, names: Iterable[str]) -> str:
     names = list(names)
     matches = [name] if name in names else [other for other in names if plain(other) == plain(name)]
     if len(matches) != 1:
-        raise InputError(
-            f"{'several columns match' if matches else 'no column'} {name!r}; {hint(name, names)}"
-        )
+        raise InputError(f"{'several columns match' if matches else 'no column'} {name!r}; {hint(name, names)}")
     return matches[0]
 
 
@@ -74,7 +72,8 @@ def _csv(path: Path, key: str) -> pd.DataFrame:
     dialect = Detector().detect(opening, delimiters=[",", ";", "\t", "|"])
     delimiter = (dialect and dialect.delimiter) or ","
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    rows = {reader.line_num: cells for row in reader if any(cells := [cell.strip() for cell in row])}
+    numbered = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+    rows = {line: cells for line, cells in numbered if any(cells)}
 
     # Titles and notes may stand above the header, and may mention the key, but fill fewer cells.
     first = list(rows)[:50]
@@ -87,16 +86,12 @@ def _csv(path: Path, key: str) -> pd.DataFrame:
     body = {line: cells for line, cells in rows.items() if line > start and cells != names}
     for line, cells in body.items():
         if len(cells) < width or any(cells[width:]):
-            raise InputError(
-                f"line {line} has {len(cells)} fields, and the header (line {start}) {width}: {cells[:3]}"
-            )
+            raise InputError(f"line {line} has {len(cells)} fields, and the header (line {start}) {width}: {cells[:3]}")
     names = [name or f"column {place + 1}" for place, name in enumerate(names[:width])]
     if len(set(names)) < width:
         raise InputError(f"the header names {max(names, key=names.count)!r} twice")
     frame = pd.DataFrame([cells[:width] for cells in body.values()], list(body), names, dtype=object)
     if not rows[start][0] and frame.iloc[:, 0].str.isdigit().all() and frame.iloc[:, 0].is_unique:
-        frame = frame.iloc[
-            :, 1:
-        ]  # the row numbers that pandas and R write, which can give away a sorted target
+        frame = frame.iloc[:, 1:]  # the row numbers that pandas and R write, which can give away a sorted target
     frame.attrs["delimiter"] = delimiter
     return frame

@@ -25,8 +25,7 @@ def prepare(data: TableData, seed: int) -> dict[str, Any]:
         frame = sheets.read(Path(data.path), data.target_col)
         target = sheets.column(data.target_col, frame)
         deleted, dated, categorical = (
-            _named(frame, key, getattr(data, key))
-            for key in ("cols_to_delete", "datetime_cols", "categorical_cols")
+            _named(frame, key, getattr(data, key)) for key in ("cols_to_delete", "datetime_cols", "categorical_cols")
         )
         # Sorted, so that the order of a file's columns changes nothing.
         names = [name for name in sorted(frame, key=sheets.plain) if name not in {target, *deleted}]
@@ -47,9 +46,7 @@ def prepare(data: TableData, seed: int) -> dict[str, Any]:
             if name in dated:
                 values = cells.dates(frame[name], data.date_format)
             else:
-                values = (
-                    numeric[name] if name in numeric else cells.categories(frame[name], name in categorical)
-                )
+                values = numeric[name] if name in numeric else cells.categories(frame[name], name in categorical)
             columns[name] = values[known]
         if regression:
             classes, labels = np.array([], str), answers[known].to_numpy(float)
@@ -62,16 +59,12 @@ def prepare(data: TableData, seed: int) -> dict[str, Any]:
         table = pd.DataFrame(columns)
         # Copies of a row stay on one side.
         groups = table.assign(**{target: labels}).groupby([*names, target], sort=False, dropna=False).ngroup()
-        test = split(
-            np.zeros(len(labels), int) if regression else labels, groups.to_numpy(), data.test_share, seed
-        )
+        test = split(np.zeros(len(labels), int) if regression else labels, groups.to_numpy(), data.test_share, seed)
         parts = []
         for values in columns.values():
             parts.append(_encode(values, ~test))
             if sum(part.size for part in parts) > MAX_INPUT_VALUES:
-                raise InputError(
-                    f"once its categories are encoded, the table is past {MAX_INPUT_VALUES:,} values"
-                )
+                raise InputError(f"once its categories are encoded, the table is past {MAX_INPUT_VALUES:,} values")
     return {
         "ids": np.flatnonzero(known).astype(str),
         "labels": labels,
@@ -96,12 +89,8 @@ def _all_dates(values: pd.Series) -> bool:
 def _encode(values: pd.Series, train: np.ndarray) -> np.ndarray:
     """One source column -> (rows, parts), centred, so that zero, the baseline, is the training mean."""
     if values.dtype == object:
-        raw = pd.factorize(values)[0][
-            :, None
-        ]  # by first appearance, so that spelling can't reorder the inputs
-        hot = OneHotEncoder(
-            handle_unknown="infrequent_if_exist", max_categories=MAX_CATEGORIES, sparse_output=False
-        )
+        raw = pd.factorize(values)[0][:, None]  # by first appearance, so that spelling can't reorder the inputs
+        hot = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=MAX_CATEGORIES, sparse_output=False)
         steps = make_pipeline(hot, StandardScaler(with_std=False))
     else:
         if pd.api.types.is_datetime64_any_dtype(values):

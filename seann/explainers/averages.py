@@ -34,18 +34,14 @@ class Optimised(GeneralEnsemble):
 
     batched = True
 
-    def init_ensemble(
-        self, masks: PositiveInt = 100, share: Annotated[float, Field(gt=0, lt=1)] = 0.2
-    ) -> None:
+    def init_ensemble(self, masks: PositiveInt = 100, share: Annotated[float, Field(gt=0, lt=1)] = 0.2) -> None:
         self.masks, self.share = masks, share
 
     def combine(self, heatmaps: Tensor, **kwargs: Any) -> Tensor:
         inputs, maps = kwargs["inputs"], heatmaps.flatten(2).double()
         features = self.features(inputs)
         # A stream of its own, so that the metrics don't score it on the masks that it was fitted to.
-        subsets = random_subsets(self.seeds(inputs), features.n, self.masks, self.share, "optimised").to(
-            maps.device
-        )
+        subsets = random_subsets(self.seeds(inputs), features.n, self.masks, self.share, "optimised").to(maps.device)
         falls = drops(self.model, features, inputs, kwargs["label"], subsets).cpu().numpy()
         weights = [
             convex_weights((subset.double() @ sample.T).cpu().numpy(), fall)

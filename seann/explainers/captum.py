@@ -84,21 +84,18 @@ class CaptumExplainer(GeneralExplainer):
             streams = [generator(seed, "noise tunnel") for seed in self.seeds(inputs)]
             flat = inputs.flatten(1)
             scale = (self.level * (flat.amax(1) - flat.amin(1))).view(-1, *[1] * (inputs.ndim - 1))
-            total = None
+            total: Any = 0
             for _ in range(self.draws):
                 noise = np.stack([stream.standard_normal(inputs.shape[1:], np.float32) for stream in streams])
-                maps = self._gradients(inputs + scale * torch.from_numpy(noise).to(inputs), labels)
-                total = maps if total is None else total + maps
-            return total / self.draws  # type: ignore[operator]
+                total += self._gradients(inputs + scale * torch.from_numpy(noise).to(inputs), labels)
+            return total / self.draws
 
     def _gradients(self, inputs: Tensor, labels: Tensor) -> Tensor:
         if self._attribute is None:
             self._attribute = self._build(inputs)
         options = dict(self.options)
         if "baselines" in options and not isinstance(options["baselines"], (int, float)):
-            options["baselines"] = (
-                torch.as_tensor(options["baselines"]).to(inputs).reshape(-1, *inputs.shape[1:])
-            )
+            options["baselines"] = torch.as_tensor(options["baselines"]).to(inputs).reshape(-1, *inputs.shape[1:])
         if self.method == "GradientShap":
             return self._gradient_shap(inputs, labels, options)
         rows = 2 if self.method == "DeepLift" else 1
@@ -132,9 +129,7 @@ class CaptumExplainer(GeneralExplainer):
         maps = []
         for x, label, seed in zip(inputs.split(1), labels.split(1), self.seeds(inputs), strict=True):
             with global_seed(seed):
-                parts = (
-                    self._attribute(x, baselines, n_samples=k, target=label, **options) * k for k in passes
-                )
+                parts = (self._attribute(x, baselines, n_samples=k, target=label, **options) * k for k in passes)
                 maps.append(sum(parts, torch.zeros_like(x)).detach() / count)
         return torch.cat(maps)
 

@@ -20,13 +20,9 @@ def attributor(model: Predictor, like: Tensor, name: str | None, guided: bool) -
     plain = with_plain_relus(model, like)
     layer, arrange = _find_layer(plain, like[:1], name)
 
-    def attribute(
-        inputs: Tensor, target: Tensor, interpolate_mode: str = "bilinear", **options: Any
-    ) -> Tensor:
+    def attribute(inputs: Tensor, target: Tensor, interpolate_mode: str = "bilinear", **options: Any) -> Tensor:
         if arrange is None:
-            cam = LayerGradCam(plain, layer).attribute(
-                inputs, target, **{"relu_attributions": True, **options}
-            )
+            cam = LayerGradCam(plain, layer).attribute(inputs, target, **{"relu_attributions": True, **options})
         else:
             # Captum takes the second axis for channels, which on a transformer holds the tokens.
             kept: list[Tensor] = []
@@ -55,9 +51,7 @@ def _find_layer(model: Predictor, sample: Tensor, name: str | None) -> tuple[nn.
         logit = model.logits(model.network(sample.detach().requires_grad_())).max()
     for hook in hooks:
         hook.remove()
-    slopes = (
-        torch.autograd.grad(logit, [output for _, output in outputs], allow_unused=True) if outputs else ()
-    )
+    slopes = torch.autograd.grad(logit, [output for _, output in outputs], allow_unused=True) if outputs else ()
     for (layer, output), slope in reversed(list(zip(outputs, slopes, strict=True))):
         arrange = _arrangement(output, sample)
         if slope is None or arrange is False or sum(other is layer for other, _ in outputs) > 1:
@@ -66,9 +60,7 @@ def _find_layer(model: Predictor, sample: Tensor, name: str | None) -> tuple[nn.
         if arrange is None or arrange(slope).any():
             return layer, arrange
     where = "no layer of the model has" if name is None else f"layer {name!r} does not have"
-    raise InputError(
-        f"{where} a grid of cells or tokens that the logits depend on; name an earlier one in `layer`"
-    )
+    raise InputError(f"{where} a grid of cells or tokens that the logits depend on; name an earlier one in `layer`")
 
 
 def _arrangement(output: Tensor, sample: Tensor) -> Any:
@@ -76,11 +68,7 @@ def _arrangement(output: Tensor, sample: Tensor) -> Any:
     height, width = sample.shape[2:]
 
     def is_grid(rows: int, columns: int) -> bool:
-        return (
-            rows * columns > 1
-            and rows <= height
-            and abs(rows * width - columns * height) <= max(height, width)
-        )
+        return rows * columns > 1 and rows <= height and abs(rows * width - columns * height) <= max(height, width)
 
     if output.ndim == 4:
         if is_grid(*output.shape[2:]):

@@ -38,11 +38,7 @@ class Imported(GeneralExplainer):
 
 def _open(path: str) -> Mapping[str, Any]:
     with blame(path):
-        maps = (
-            load_file(path)
-            if Path(path).suffix.lower() == ".safetensors"
-            else np.load(path, allow_pickle=False)
-        )
+        maps = load_file(path) if Path(path).suffix.lower() == ".safetensors" else np.load(path, allow_pickle=False)
         if not isinstance(maps, Mapping):
             raise InputError("this is one array; save one for each sample, as np.savez(path, **{id: map})")
         return maps

@@ -25,9 +25,7 @@ class Maps(NamedTuple):
 
 def check_entry(entry: Entry, available: Mapping[str, bool]) -> Any:
     """Load an entry's class, and refuse it if it is malformed or doesn't fit the model and data."""
-    base, method = (
-        (GeneralEnsemble, "combine") if isinstance(entry, EnsembleEntry) else (GeneralExplainer, "explain")
-    )
+    base, method = (GeneralEnsemble, "combine") if isinstance(entry, EnsembleEntry) else (GeneralExplainer, "explain")
     cls = plugins.load(plugins.locate(entry.plugin, section_of(entry)))
     if not (isinstance(cls, type) and issubclass(cls, base)):
         raise InputError(f"{entry.plugin} must derive from seann.{base.__name__}")
@@ -50,20 +48,14 @@ class Method:
         self.absolute = gradient and self.features.is_image if absolute is None else absolute
         with blame(self.key):
             torch_model = getattr(model, "differentiable", True)
-            available = abilities(
-                images=self.features.is_image, task=model.task, torch_model=torch_model, masks=True
-            )
+            available = abilities(images=self.features.is_image, task=model.task, torch_model=torch_model, masks=True)
             cls = check_entry(entry, available)
             named = (captum_name,) if gradient or captum_name in plugins.PERTURBATION_METHODS else ()
             self.plugin = attach(cls(model, model.task, *named), context, model)
-            init = (
-                self.plugin.init_ensemble if isinstance(entry, EnsembleEntry) else self.plugin.init_explainer
-            )
+            init = self.plugin.init_ensemble if isinstance(entry, EnsembleEntry) else self.plugin.init_explainer
             init(**plugins.bind(init, entry.params))
 
-    def __call__(
-        self, inputs: Tensor, labels: Tensor, ids: Sequence[str], sources: Sequence[Tensor] = ()
-    ) -> Maps:
+    def __call__(self, inputs: Tensor, labels: Tensor, ids: Sequence[str], sources: Sequence[Tensor] = ()) -> Maps:
         """`sources` are the magnitudes (N, n) of an ensemble's input maps."""
         parts = []
         with blame(self.key):
@@ -106,9 +98,7 @@ class Methods:
                 method = self.built[name]
                 sources = [maps(source) for source in getattr(self.entries[name], "of", [])]
                 possible = getattr(method.plugin, "repeatable", True) and all(sources)
-                done[name] = (
-                    method(inputs, labels, ids, [s.magnitudes for s in sources if s]) if possible else None
-                )
+                done[name] = method(inputs, labels, ids, [s.magnitudes for s in sources if s]) if possible else None
             return done[name]
 
         return maps

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from captum import attr
+from captum._utils.models.linear_model import SkLearnRidge
 from torch import Tensor
 
 from seann.errors import InputError
@@ -24,9 +25,7 @@ def explain(explainer: Any, inputs: Tensor, labels: Tensor) -> Tensor:
     baseline = baseline.reshape(inputs.shape[1:]) if baseline.ndim else baseline
 
     if method == "Occlusion":
-        window = options.pop(
-            "sliding_window_shapes", max(1, min(features.shape) // 7) if fine.is_image else 1
-        )
+        window = options.pop("sliding_window_shapes", max(1, min(features.shape) // 7) if fine.is_image else 1)
         window = (window,) * len(features.shape) if isinstance(window, int) else tuple(window)
         strides = options.pop("strides", tuple(max(1, side // 2) for side in window))
         options |= {
@@ -34,9 +33,10 @@ def explain(explainer: Any, inputs: Tensor, labels: Tensor) -> Tensor:
             "strides": strides if isinstance(strides, int) else tuple(strides),
         }
     if method in ("Lime", "KernelShap"):
-        options.setdefault(
-            "n_samples", 2 * features.n + 100
-        )  # with fewer rows than features the fit is arbitrary
+        options.setdefault("n_samples", 2 * features.n + 100)  # with fewer rows than features the fit is arbitrary
+
+    # LIME's own ridge. Captum's default, a lasso, zeroes the whole map where logits or cells are small.
+    surrogate = {"interpretable_model": SkLearnRidge(alpha=1.0)} if method == "Lime" else {}
 
     def attribute(x: Tensor, target: Tensor, seed: int) -> Tensor:
         def forward(masks: Tensor) -> Tensor:
@@ -47,7 +47,7 @@ def explain(explainer: Any, inputs: Tensor, labels: Tensor) -> Tensor:
         shape = features.shape if method == "Occlusion" else (features.n,)
         together = max(1, budget // len(x))
         with global_seed(seed), torch.no_grad():
-            maps = getattr(attr, method)(forward).attribute(
+            maps = getattr(attr, method)(forward, **surrogate).attribute(
                 x.new_ones(len(x), *shape), perturbations_per_eval=together, **options
             )
         return maps.reshape(len(x), -1).to(x)

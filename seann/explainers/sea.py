@@ -26,9 +26,7 @@ def ensemble(heatmaps: Any, **settings: Any) -> Tensor:
     if given.ndim < 3 or 0 in given.shape[1:]:
         raise InputError(f"heatmaps have shape {tuple(given.shape)}; expected (samples, heatmaps, *grid)")
     if given.shape[2:].numel() > MAX_FEATURES:
-        raise InputError(
-            f"heatmaps have {given.shape[2:].numel():,} features; pool them to {MAX_FEATURES:,} or fewer"
-        )
+        raise InputError(f"heatmaps have {given.shape[2:].numel():,} features; pool them to {MAX_FEATURES:,} or fewer")
     scaled = rescale(given.flatten(2).double().abs().numpy())
     maps = np.empty_like(scaled[:, 0])
     for rows, dsf in fit_all(scaled, chosen):

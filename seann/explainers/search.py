@@ -42,8 +42,6 @@ class GreedySearch(GeneralExplainer):
             removed = torch.cat([~sets, sets], 1).flatten(0, 1)
             owners = samples.repeat_interleave(2 * left)
             logits = masked_logits(self.model, regions, inputs, torch.zeros_like(inputs), owners, removed)
-            kept, without = self.model.response(
-                logits.view(count, 2 * left, -1).double(), labels, clean
-            ).chunk(2, 1)
+            kept, without = self.model.response(logits.view(count, 2 * left, -1).double(), labels, clean).chunk(2, 1)
             values[samples, candidates[samples, (kept - without).argmax(1)]] = left / n
         return values

@@ -38,9 +38,7 @@ class Aupc(BuiltIn):
         means = avg_pool2d(avg_pool2d(pixels, (window, 1), 1), (1, window), 1)[:, 0].float()
         filled_at = _fill_order(trial.ranks(means.flatten(1)).view_as(means), window)
         noise = trial.fill("noise")
-        steps = [
-            trial.logits(torch.where(filled_at <= step, noise, trial.inputs)) for step in range(1, POINTS)
-        ]
+        steps = [trial.logits(torch.where(filled_at <= step, noise, trial.inputs)) for step in range(1, POINTS)]
         logits = torch.stack([trial.clean, *steps], 1).double()
         values = pick(logits, trial.labels) if score == "logit" else trial.response(logits)
         subject.curve = values / values[:, :1].abs()
@@ -59,7 +57,5 @@ def _fill_order(ranks: Tensor, window: int) -> Tensor:
         across = (columns - (place % width)[:, None])[:, None]
         inside = (down >= 0) & (down < window) & (across >= 0) & (across < window)
         filled_at[inside & (best < taken)[:, None, None]] = step  # a small image can run out of free windows
-        ranks = ranks.masked_fill(
-            (down[:, :height].abs() < window) & (across[..., :width].abs() < window), taken
-        )
+        ranks = ranks.masked_fill((down[:, :height].abs() < window) & (across[..., :width].abs() < window), taken)
     return filled_at[:, None]

@@ -40,36 +40,28 @@ def _drop(subject: Subject, share: float, fill: Fill, keep: bool) -> Tensor:
 class Deletion(BuiltIn):
     direction = "lower"
 
-    def get_deletion(
-        self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline"
-    ) -> Tensor:
+    def get_deletion(self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline") -> Tensor:
         return _response_area(subject, steps, fill, keep=False)
 
 
 class Insertion(BuiltIn):
     direction = "higher"
 
-    def get_insertion(
-        self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline"
-    ) -> Tensor:
+    def get_insertion(self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline") -> Tensor:
         return _response_area(subject, steps, fill, keep=True)
 
 
 class Comprehensiveness(BuiltIn):
     direction = "higher"
 
-    def get_comprehensiveness(
-        self, _: Tensor, subject: Subject, share: Share = 0.3, fill: Fill = "baseline"
-    ) -> Tensor:
+    def get_comprehensiveness(self, _: Tensor, subject: Subject, share: Share = 0.3, fill: Fill = "baseline") -> Tensor:
         return _drop(subject, share, fill, keep=False)
 
 
 class Sufficiency(BuiltIn):
     direction = "lower"
 
-    def get_sufficiency(
-        self, _: Tensor, subject: Subject, share: Share = 0.3, fill: Fill = "baseline"
-    ) -> Tensor:
+    def get_sufficiency(self, _: Tensor, subject: Subject, share: Share = 0.3, fill: Fill = "baseline") -> Tensor:
         return _drop(subject, share, fill, keep=True)
 
 
@@ -77,28 +69,20 @@ class AucTp(BuiltIn):
     direction = "lower"
     needs = ("classes",)
 
-    def get_auc_tp(
-        self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline"
-    ) -> Tensor:
+    def get_auc_tp(self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline") -> Tensor:
         counts = _counts(subject, steps)
-        agrees = subject.logits(counts, fill, keep=False).argmax(2) == subject.trial.clean.argmax(
-            1, keepdim=True
-        )
+        agrees = subject.logits(counts, fill, keep=False).argmax(2) == subject.trial.clean.argmax(1, keepdim=True)
         return _area(subject, agrees.double(), counts)
 
 
 class Monotonicity(BuiltIn):
     direction = "higher"
 
-    def get_monotonicity(
-        self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline"
-    ) -> Tensor:
+    def get_monotonicity(self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline") -> Tensor:
         counts = _counts(subject, steps)
         curve = subject.trial.response(subject.logits(counts, fill, keep=True))
         sizes = curve.new_tensor(counts).diff()
-        gains = (
-            curve.diff() * sizes.mean() / sizes
-        )  # steps differ by a feature where `steps` doesn't divide n
+        gains = curve.diff() * sizes.mean() / sizes  # steps differ by a feature where `steps` doesn't divide n
         return (gains.diff() <= 1e-6).double().mean(1)
 
 
@@ -106,9 +90,7 @@ class Road(BuiltIn):
     direction = "lower"
     needs = ("images",)
 
-    def get_road(
-        self, _: Tensor, subject: Subject, steps: PositiveInt = 20, noise: NonNegativeFloat = 0.01
-    ) -> Tensor:
+    def get_road(self, _: Tensor, subject: Subject, steps: PositiveInt = 20, noise: NonNegativeFloat = 0.01) -> Tensor:
         from seann.metrics.imputation import impute  # SciPy and numba load only where they are used
 
         trial, counts = subject.trial, _counts(subject, steps)
@@ -116,10 +98,6 @@ class Road(BuiltIn):
         logits = []
         for image, place, seed in zip(trial.inputs.cpu().double().numpy(), places, trial.seeds, strict=True):
             jitter = noise * generator(seed, "road").standard_normal(image.shape)
-            filled = np.stack(
-                [impute(image, place < count) + jitter * (place < count) for count in counts[1:]]
-            )
+            filled = np.stack([impute(image, place < count) + jitter * (place < count) for count in counts[1:]])
             logits.append(trial.logits(torch.from_numpy(filled).to(trial.inputs)))
-        return _area(
-            subject, trial.response(torch.cat([trial.clean[:, None], torch.stack(logits)], 1)), counts
-        )
+        return _area(subject, trial.response(torch.cat([trial.clean[:, None], torch.stack(logits)], 1)), counts)

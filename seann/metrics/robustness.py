@@ -19,9 +19,7 @@ from seann.seeds import generator
 def nudged(trial: Trial, draw: int, radius: float) -> Tensor:
     """The inputs plus uniform noise within `radius`."""
     shape = trial.inputs.shape[1:]
-    noise = np.stack(
-        [generator(seed, f"sensitivity {draw}").uniform(-radius, radius, shape) for seed in trial.seeds]
-    )
+    noise = np.stack([generator(seed, f"sensitivity {draw}").uniform(-radius, radius, shape) for seed in trial.seeds])
     return trial.inputs + torch.from_numpy(noise).to(trial.inputs)
 
 

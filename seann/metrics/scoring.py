@@ -23,9 +23,7 @@ def _explain_again(subject: Subject, rows: slice) -> Callable[..., Tensor]:
     def explain(inputs: Tensor, model: Any = None) -> Tensor:
         model = trial.model if model is None else Predictor.of(model, trial.model.task)
         labels = trial.labels[rows]
-        maps = trial.repeat(model, inputs, labels.expand(len(inputs)) if len(labels) == 1 else labels)(
-            subject.name
-        )
+        maps = trial.repeat(model, inputs, labels.expand(len(inputs)) if len(labels) == 1 else labels)(subject.name)
         return inputs.new_full((len(inputs), trial.features.n), torch.nan) if maps is None else maps
 
     return explain
@@ -58,9 +56,7 @@ def check_metric(key: str, entry: MetricEntry, available: Mapping[str, bool]) ->
     wanted = [p.name for p in parameters if p.name in KEYWORDS and p.name not in entry.params]
     for p in parameters:
         if p.default is p.empty and p.kind is not p.VAR_KEYWORD and p.name not in (*wanted, *entry.params):
-            raise InputError(
-                f"`{name}` needs {p.name!r}, which is not in `params`; we pass {', '.join(KEYWORDS)}"
-            )
+            raise InputError(f"`{name}` needs {p.name!r}, which is not in `params`; we pass {', '.join(KEYWORDS)}")
     needs_masks = any(p.name == "masks" and p.default is p.empty for p in parameters)
     blurs = entry.params.get("fill") == "blur"
     require(cls.needs + ("masks",) * needs_masks + ("images",) * blurs, available)
@@ -87,9 +83,7 @@ class Metric:
             for rows, seeded in calls(self.plugin, subject.trial.inputs):
                 maps = subject.maps[rows].clone()
                 with seeded:
-                    result = self.function(
-                        maps, **{k: KEYWORDS[k](subject, rows) for k in self.wanted}, **self.params
-                    )
+                    result = self.function(maps, **{k: KEYWORDS[k](subject, rows) for k in self.wanted}, **self.params)
                 part = torch.as_tensor(result, dtype=torch.float64).detach().cpu()
                 if part.numel() != len(maps):
                     raise InputError(f"returned shape {tuple(part.shape)} for {len(maps)} sample(s)")

@@ -21,9 +21,7 @@ def removals(trial: Trial, draws: int, share: float) -> tuple[Tensor, Tensor]:
     """Random subsets (N, draws, n), and the fall in the target's logit (N, draws) when each is removed."""
 
     def compute() -> tuple[Tensor, Tensor]:
-        subsets = random_subsets(trial.seeds, trial.features.n, draws, share, "subsets").to(
-            trial.inputs.device
-        )
+        subsets = random_subsets(trial.seeds, trial.features.n, draws, share, "subsets").to(trial.inputs.device)
         return subsets.double(), drops(trial.model, trial.features, trial.inputs, trial.labels, subsets)
 
     return trial.once(("removals", draws, share), compute)
@@ -33,9 +31,7 @@ def shifts(trial: Trial, draws: int, scale: float) -> tuple[Tensor, Tensor]:
     """Gaussian shifts of the features (N, draws, n), and the fall in the logit when each is subtracted."""
 
     def compute() -> tuple[Tensor, Tensor]:
-        normal = [
-            generator(seed, "shifts").normal(0, scale, (draws, trial.features.n)) for seed in trial.seeds
-        ]
+        normal = [generator(seed, "shifts").normal(0, scale, (draws, trial.features.n)) for seed in trial.seeds]
         moves = torch.from_numpy(np.stack(normal)).to(trial.inputs)
         logits = [trial.logits(trial.inputs - trial.features.spread(move)) for move in moves.unbind(1)]
         return moves.double(), pick(trial.clean[:, None] - torch.stack(logits, 1), trial.labels).double()

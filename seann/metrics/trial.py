@@ -66,9 +66,7 @@ class Trial:
         """(N, n) -> each entry's place, 0 for the highest."""
         shuffle = self.shuffle(values.shape[1])
         order = shuffle.gather(1, values.gather(1, shuffle).argsort(dim=1, descending=True, stable=True))
-        return torch.empty_like(order).scatter_(
-            1, order, torch.arange(order.shape[1]).to(order).expand_as(order)
-        )
+        return torch.empty_like(order).scatter_(1, order, torch.arange(order.shape[1]).to(order).expand_as(order))
 
     def fill(self, kind: Fill) -> Tensor:
         """What removed features are replaced by, in the inputs' shape."""
@@ -113,9 +111,7 @@ class Subject:
         new = (changed.diff(dim=1, prepend=changed[:, :1] - 1) != 0) & ~untouched & ~emptied
         logits = trial.clean[:, None].repeat(1, len(counts), 1)
         if new.any():
-            passed = masked_logits(
-                trial.model, trial.features, trial.inputs, fills, new.nonzero()[:, 0], removed[new]
-            )
+            passed = masked_logits(trial.model, trial.features, trial.inputs, fills, new.nonzero()[:, 0], removed[new])
             logits = passed[(new.flatten().cumsum(0) - 1).view_as(new)]
         if emptied.any():
             logits = logits.where(

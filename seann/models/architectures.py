@@ -109,12 +109,8 @@ def read_weights(path: str) -> dict[str, Tensor]:
             try:
                 state = torch.load(path, "cpu", weights_only=True)
             except Exception as error:
-                raise InputError(
-                    "this is not a plain state dict; save `model.state_dict()`, not the model"
-                ) from error
-        state = next(
-            (state[key] for key in ("state_dict", "model_state_dict", "model") if key in state), state
-        )
+                raise InputError("this is not a plain state dict; save `model.state_dict()`, not the model") from error
+        state = next((state[key] for key in ("state_dict", "model_state_dict", "model") if key in state), state)
     for prefix in ("module.", "_orig_mod."):  # left by DataParallel and torch.compile
         if all(key.startswith(prefix) for key in state):
             state = {key.removeprefix(prefix): value for key, value in state.items()}
@@ -126,10 +122,6 @@ def load_weights(network: nn.Module, state: Mapping[str, Tensor]) -> None:
     if any(isinstance(layer, nn.Linear) for layer in network.modules()):
         name, head = head_of(network)
         weight, bias = (state.get(f"{name}.{part}".lstrip(".")) for part in ("weight", "bias"))
-        if (
-            weight is not None
-            and bias is not None
-            and (len(weight) != head.out_features or head.bias is None)
-        ):
+        if weight is not None and bias is not None and (len(weight) != head.out_features or head.bias is None):
             new_head(network, len(weight))
     network.load_state_dict(state)

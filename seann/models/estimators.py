@@ -34,7 +34,5 @@ def from_state(state: dict[str, Tensor], model: SklearnModel) -> Any:
     own = plugins.load(model.factory).__module__.partition(".")[0]
     content = state["skops"].numpy().tobytes()
     inert = ("collections.OrderedDict", "collections.defaultdict", "numpy.dtype", "functools.partial")
-    trusted = [
-        t for t in get_untrusted_types(data=content) if t.partition(".")[0] in ("sklearn", own) or t in inert
-    ]
+    trusted = [t for t in get_untrusted_types(data=content) if t.partition(".")[0] in ("sklearn", own) or t in inert]
     return loads(content, trusted=trusted)

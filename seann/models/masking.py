@@ -17,9 +17,7 @@ def masked_logits(
     size = model.budget(inputs)
     fast = model.fast(inputs)
     parts = zip(owners.split(size), removed.split(size), strict=True)
-    return torch.cat(
-        [fast(torch.where(features.spread(gone), fills[rows], inputs[rows])) for rows, gone in parts]
-    )
+    return torch.cat([fast(torch.where(features.spread(gone), fills[rows], inputs[rows])) for rows, gone in parts])
 
 
 def random_subsets(seeds: list[int], n: int, count: int, share: float, purpose: str) -> Tensor:

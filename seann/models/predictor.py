@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -40,13 +41,14 @@ class Predictor(nn.Module):
         self.network = network.eval().requires_grad_(False)
         self.task, self.row_limit, self.output_key = task, rows, output
         self.meter = Meter()
+        # Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise it hands each
+        # pass's activations back to the kernel, and faulting them in again takes a third of a small model's time.
+        np.empty(32_000_000, np.uint8)
         self._fast: dict[tuple[int, ...], Predictor] = {}
         self.eval()
 
     @classmethod
-    def of(
-        cls, model: Any, task: str = "classification", rows: int | None = None, output: str | None = None
-    ) -> Any:
+    def of(cls, model: Any, task: str = "classification", rows: int | None = None, output: str | None = None) -> Any:
         """Wrap a copy of a torch model, or wrap a scikit-learn estimator or a function, leaving it as it was."""
         if isinstance(model, Predictor):
             return model
@@ -86,7 +88,7 @@ class Predictor(nn.Module):
         if self.row_limit:
             return self.row_limit
         size = inputs.shape[1:].numel()
-        return min(4096, max(4, 100_000 // size) * (16 if inputs.is_cuda else 1))
+        return min(4096, max(4, 80_000 // size) * (16 if inputs.is_cuda else 1))
 
     def forward(self, inputs: Tensor) -> Tensor:
         self.meter.rows += len(inputs)
@@ -104,10 +106,7 @@ class Predictor(nn.Module):
             return logits.argmax(1).expand(len(inputs))
         given = torch.as_tensor(target, device=inputs.device).flatten()
         classes = logits.shape[1]
-        if (
-            len(given) not in (1, len(inputs))
-            or not ((given >= 0) & (given < classes) & (given % 1 == 0)).all()
-        ):
+        if len(given) not in (1, len(inputs)) or not ((given >= 0) & (given < classes) & (given % 1 == 0)).all():
             raise InputError(
                 f"target must be a class from 0 to {classes - 1}, or one for each of {len(inputs)} samples"
             )
@@ -180,19 +179,9 @@ def _choose(output: Any, key: str | None) -> Tensor:
         output = output._asdict()
     if isinstance(output, (tuple, list)):
         output = dict(enumerate(output))
-    parts = {
-        str(name): part for name, part in (output if isinstance(output, Mapping) else vars(output)).items()
-    }
+    parts = {str(name): part for name, part in (output if isinstance(output, Mapping) else vars(output)).items()}
     fitting = [name for name, part in parts.items() if isinstance(part, Tensor) and part.ndim in (1, 2)]
-    chosen = (
-        key
-        if key is not None
-        else "logits"
-        if "logits" in parts
-        else fitting[0]
-        if len(fitting) == 1
-        else None
-    )
+    chosen = key if key is not None else "logits" if "logits" in parts else fitting[0] if len(fitting) == 1 else None
     if str(chosen) not in parts:
         raise InputError(f"the model returns {', '.join(parts)}: name the logits among these with `output`")
     return parts[str(chosen)]

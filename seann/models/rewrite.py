@@ -76,8 +76,6 @@ def _merged(first: Any, second: Any) -> nn.Module | None:
         merged = copy.deepcopy(second)
         merged.in_features = first.in_features
         merged.weight = nn.Parameter(second.weight @ first.weight, requires_grad=False)
-        merged.bias = nn.Parameter(
-            second(first(first.weight.new_zeros(first.in_features))), requires_grad=False
-        )
+        merged.bias = nn.Parameter(second(first(first.weight.new_zeros(first.in_features))), requires_grad=False)
         return merged
     return None

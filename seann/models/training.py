@@ -17,9 +17,7 @@ from seann.models.predictor import as_logits
 Loader = Callable[[np.ndarray], Tensor]  # places among the training samples -> inputs
 
 
-def train_all(
-    network: nn.Module, load: Loader, labels: Tensor, model: Any, task: str, from_scratch: bool
-) -> None:
+def train_all(network: nn.Module, load: Loader, labels: Tensor, model: Any, task: str, from_scratch: bool) -> None:
     """AdamW under a one-cycle schedule. A regression is fitted to standardised targets, then scaled back."""
     count = len(labels)
     batches = math.ceil(count / model.batch_size)
@@ -32,9 +30,7 @@ def train_all(
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, total_steps=max(10, epochs * batches))
     with tqdm(total=epochs * batches, desc="training") as progress:
         for _ in range(epochs):
-            for rows in torch.randperm(count).tensor_split(
-                batches
-            ):  # even sizes: batch norm fails on a lone sample
+            for rows in torch.randperm(count).tensor_split(batches):  # even sizes: batch norm fails on a lone sample
                 logits = as_logits(network(load(rows.numpy())), task, getattr(model, "output", None))
                 loss = (
                     mse_loss(logits[:, 0], labels[rows])

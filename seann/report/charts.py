@@ -22,9 +22,7 @@ def _intervals(axes: Axes, results: Results, rows: pd.DataFrame, centre: str) ->
 
 
 def scores(results: Results, summary: pd.DataFrame) -> Figure:
-    figure, grid = panels(
-        [results.heading(m) for m in results.metrics], height=0.7 + 0.2 * len(results.methods)
-    )
+    figure, grid = panels([results.heading(m) for m in results.metrics], height=0.7 + 0.2 * len(results.methods))
     for axes, metric in zip(grid, results.metrics, strict=True):
         _intervals(axes, results, summary[summary["metric"] == metric], "mean")
     return figure
@@ -40,9 +38,7 @@ def curves(results: Results) -> Figure:
             points = pd.DataFrame(results.curves(method, metric))
             mean, reach = points.mean(), 1.96 * points.sem()
             axes.plot(mean, **results.line(method))
-            axes.fill_between(
-                mean.index, mean - reach, mean + reach, color=results.colour(method), alpha=0.15, lw=0
-            )
+            axes.fill_between(mean.index, mean - reach, mean + reach, color=results.colour(method), alpha=0.15, lw=0)
         axes.set(xlabel="step, best features first", ylabel="model's response")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     legend(figure, results, results.methods)
@@ -87,18 +83,14 @@ def differences(results: Results, summary: pd.DataFrame, pairs: pd.DataFrame) ->
     scored = summary.dropna(subset="mean")
     if len(results.methods) < 2 or scored.empty:
         return note("Differences need two methods with scores.")
-    swapped = pairs.rename(
-        columns={"method": "other", "other": "method", "ci_low": "ci_high", "ci_high": "ci_low"}
-    )
+    swapped = pairs.rename(columns={"method": "other", "other": "method", "ci_low": "ci_high", "ci_high": "ci_low"})
     swapped[["difference", "ci_low", "ci_high"]] *= -1
     both = pd.concat([pairs, swapped])
     leaders = {
         str(metric): rows.sort_values("mean", ascending=rows["better"].iloc[0] == "lower")["method"].iloc[0]
         for metric, rows in scored.groupby("metric", sort=False)
     }
-    figure, grid = panels(
-        [results.heading(metric) for metric in leaders], height=0.9 + 0.2 * len(results.methods)
-    )
+    figure, grid = panels([results.heading(metric) for metric in leaders], height=0.9 + 0.2 * len(results.methods))
     for axes, (metric, leader) in zip(grid, leaders.items(), strict=True):
         rows = both[(both["metric"] == metric) & (both["other"] == leader)]
         _intervals(
@@ -117,11 +109,7 @@ def agreement(results: Results, summary: pd.DataFrame) -> Figure:
     if len(results.metrics) < 2 or len(results.methods) < 3:
         return note("Agreement needs two metrics and three methods.")
     turned = summary.assign(mean=summary["mean"].where(summary["better"] != "lower", -summary["mean"]))
-    matrix = (
-        turned.pivot(index="method", columns="metric", values="mean")[results.metrics]
-        .corr("spearman")
-        .to_numpy()
-    )
+    matrix = turned.pivot(index="method", columns="metric", values="mean")[results.metrics].corr("spearman").to_numpy()
     side = 2.2 + 0.42 * len(matrix)
     figure, (axes,) = panels(["Rank correlation of the metrics"], side + 0.6, side)
     figure.colorbar(axes.imshow(matrix, "PuOr", vmin=-1, vmax=1), shrink=0.7)

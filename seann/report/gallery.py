@@ -20,22 +20,14 @@ def gallery(results: Results, count: int, colormap: str) -> Figure:
     chosen = np.arange(min(count, len(results.ids)))
     maps = [results.rows(results.map_files(method), "values", chosen) for method in results.methods]
     captions = results.captions(chosen)[0]
-    return (
-        _images(results, chosen, maps, captions, colormap)
-        if results.is_image
-        else _bars(results, maps, captions)
-    )
+    return _images(results, chosen, maps, captions, colormap) if results.is_image else _bars(results, maps, captions)
 
 
-def _images(
-    results: Results, chosen: np.ndarray, maps: list[np.ndarray], captions: list[str], colormap: str
-) -> Figure:
+def _images(results: Results, chosen: np.ndarray, maps: list[np.ndarray], captions: list[str], colormap: str) -> Figure:
     pictures = results.rows(results.samples, "inputs", chosen).transpose(0, 2, 3, 1) / 255
     grey = pictures.mean(3, keepdims=True)
     tiles = [np.broadcast_to(pictures, (*pictures.shape[:3], 3))]
-    tiles += [
-        0.25 * grey + 0.75 * colormaps[colormap](shades(m)[:, results.first["owner"]])[..., :3] for m in maps
-    ]
+    tiles += [0.25 * grey + 0.75 * colormaps[colormap](shades(m)[:, results.first["owner"]])[..., :3] for m in maps]
     # One mosaic: an axes for each tile takes seconds to lay out.
     gap = max(1, pictures.shape[1] // 28)
     padded = np.pad(np.stack(tiles, 2), [(0, 0), (gap, gap), (0, 0), (gap, gap), (0, 0)], constant_values=1)
@@ -43,9 +35,7 @@ def _images(
     figure = Figure((1.3 + 1.05 * across, 0.6 + 1.05 * down * height / width), layout="constrained")
     axes = figure.add_subplot()
     axes.imshow(padded.reshape(down * height, across * width, 3).clip(0, 1), interpolation="nearest")
-    axes.set_xticks(
-        (np.arange(across) + 0.5) * width, ["input", *(short(m, 15) for m in results.methods)], size=8
-    )
+    axes.set_xticks((np.arange(across) + 0.5) * width, ["input", *(short(m, 15) for m in results.methods)], size=8)
     axes.set_yticks((np.arange(down) + 0.5) * height, [short(caption, 18) for caption in captions], size=8)
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.set_frame_on(False)
@@ -55,9 +45,7 @@ def _images(
 def _bars(results: Results, maps: list[np.ndarray], captions: list[str]) -> Figure:
     scaled = np.stack([m / np.maximum(np.abs(m).max(1, keepdims=True), 1e-30) for m in maps], 1)
     shown = min(_BARS, scaled.shape[2])
-    figure = Figure(
-        (1.8 + 1.15 * len(maps), 0.5 + (0.15 * shown + 0.25) * len(captions)), layout="constrained"
-    )
+    figure = Figure((1.8 + 1.15 * len(maps), 0.5 + (0.15 * shown + 0.25) * len(captions)), layout="constrained")
     for row, axes in enumerate(figure.subplots(len(captions), squeeze=False)[:, 0]):
         columns = np.sort(np.argsort(-np.abs(scaled[row]).mean(0), kind="stable")[:shown])
         centres = 2.3 * np.arange(len(maps))

@@ -70,9 +70,7 @@ def _figure(path: str) -> dict[str, Any]:
 
 def choose(results: Results, count: int) -> np.ndarray:
     """All samples or, where they are too many, each method's worst on each metric and a fair sample of the rest."""
-    signs = np.array(
-        [-1 if results.layout["directions"][metric] == "lower" else 1 for metric in results.metrics]
-    )
+    signs = np.array([-1 if results.layout["directions"][metric] == "lower" else 1 for metric in results.metrics])
     worst_first = np.argsort(results.values * signs, axis=0, kind="stable")[:count].ravel()
     return np.sort(
         pd.unique(np.concatenate([pd.unique(worst_first)[: count // 2], np.arange(len(results.ids))]))[:count]
@@ -90,9 +88,7 @@ def _gallery(results: Results, bits: list[str], colormap: str) -> dict[str, Any]
     def coarse(values: np.ndarray) -> np.ndarray:
         """(N, features) -> (N, n): the largest in each drawn cell."""
         order = np.argsort(cells.ravel(), kind="stable")
-        return np.maximum.reduceat(
-            values[:, order], np.searchsorted(cells.ravel()[order], np.arange(n)), axis=1
-        )
+        return np.maximum.reduceat(values[:, order], np.searchsorted(cells.ravel()[order], np.arange(n)), axis=1)
 
     def packed(values: np.ndarray) -> list[str]:
         return [_text(row.tobytes()) for row in np.round(255 * coarse(values)).astype(np.uint8)]
@@ -102,18 +98,14 @@ def _gallery(results: Results, bits: list[str], colormap: str) -> dict[str, Any]
         drawn = [packed(shades(values)) for values in maps.values()]
         pictures = [_thumbnail(pixels) for pixels in results.rows(results.samples, "inputs", chosen)]
     else:
-        drawn = [
-            packed(0.5 + v / np.maximum(2 * np.abs(v).max(1, keepdims=True), 1e-30)) for v in maps.values()
-        ]
+        drawn = [packed(0.5 + v / np.maximum(2 * np.abs(v).max(1, keepdims=True), 1e-30)) for v in maps.values()]
         pictures = []
 
     fits = []
     for name in fitted:
         files = results.shards_of(bits, fitted, name)
         vectors = np.unpackbits(results.rows(files, "bits", chosen), axis=-1, count=cells.size)
-        heatmaps = [
-            rescale(results.rows(results.map_files(source), "magnitudes", chosen)) for source in inputs[name]
-        ]
+        heatmaps = [rescale(results.rows(results.map_files(source), "magnitudes", chosen)) for source in inputs[name]]
         order = np.argsort(-coarse(maps[name]), axis=1, kind="stable")
         losses = results.losses(name)[chosen]
         fits.append(

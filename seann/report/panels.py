@@ -1,6 +1,7 @@
 """What the figures share."""
 
 import math
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -8,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from seann.report.results import Results
 
-STYLE = {
+STYLE: Any = {
     "text.parse_math": False,  # a dollar sign in a user's name is a dollar sign
     "font.size": 9,
     "axes.titlesize": 9.5,
@@ -18,16 +19,13 @@ STYLE = {
 }
 
 
-def panels(
-    titles: list[str], width: float = 3.1, height: float = 2.5, across: int = 4
-) -> tuple[Figure, list[Axes]]:
+def panels(titles: list[str], width: float = 3.1, height: float = 2.5, across: int = 4) -> tuple[Figure, list[Axes]]:
     """One panel for each title, in rows of even length."""
     down = math.ceil(len(titles) / across)
     across = math.ceil(len(titles) / down)
     figure = Figure((max(4.5, width * across), height * down + 0.3), layout="constrained")
     return figure, [
-        figure.add_subplot(down, across, place, title=short(title, 34))
-        for place, title in enumerate(titles, 1)
+        figure.add_subplot(down, across, place, title=short(title, 34)) for place, title in enumerate(titles, 1)
     ]
 
 
@@ -41,9 +39,7 @@ def note(text: str) -> Figure:
 def legend(figure: Figure, results: Results, methods: list[str]) -> None:
     handles = [Line2D([], [], linewidth=3, **results.line(method)) for method in methods]
     columns = max(2, int(figure.get_figwidth() / 1.5))
-    figure.legend(
-        handles, [short(m) for m in methods], loc="outside lower center", ncols=columns, frameon=False
-    )
+    figure.legend(handles, [short(m) for m in methods], loc="outside lower center", ncols=columns, frameon=False)
 
 
 def short(text: str, limit: int = 22) -> str:

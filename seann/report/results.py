@@ -60,9 +60,7 @@ class Results:
         for path, size in zip(files, self._sizes, strict=True):
             own = chosen[(chosen >= start) & (chosen < start + size)] - start
             if len(own):
-                parts.append(
-                    (store.magnitudes(path) if name == "magnitudes" else store.Artifact(path)[name])[own]
-                )
+                parts.append((store.magnitudes(path) if name == "magnitudes" else store.Artifact(path)[name])[own])
             start += size
         return np.concatenate(parts)
 
@@ -75,14 +73,10 @@ class Results:
         """(samples, methods, metrics)."""
         keys = [[row[metric] for metric in self.metrics] for row in self.layout["cells"].values()]
         shards = (store.Artifact(path) for path in self.scores)
-        return np.concatenate(
-            [np.array([[s[key] for key in row] for row in keys]).transpose(2, 0, 1) for s in shards]
-        )
+        return np.concatenate([np.array([[s[key] for key in row] for row in keys]).transpose(2, 0, 1) for s in shards])
 
     def table(self) -> pd.DataFrame:
-        index = pd.MultiIndex.from_product(
-            [self.ids, self.methods, self.metrics], names=["sample", "method", "metric"]
-        )
+        index = pd.MultiIndex.from_product([self.ids, self.methods, self.metrics], names=["sample", "method", "metric"])
         return pd.DataFrame({"value": self.values.ravel()}, index).reset_index()
 
     def curves(self, method: str, metric: str) -> np.ndarray | None:
@@ -123,7 +117,7 @@ class Results:
         rows = [
             (
                 method,
-                *(sum(own[part][:2] for part in sorted(behind(method))) / len(self.ids)),
+                *(np.sum([own[part][:2] for part in sorted(behind(method))], 0) / len(self.ids)),
                 *own[method][2:].astype(int),
             )
             for method in self.methods

@@ -19,14 +19,10 @@ _LATEX = {
 def write_csv(path: str, table: pd.DataFrame) -> None:
     """A name that a spreadsheet would run as a formula gets an apostrophe in front."""
     safe = {
-        name: {text: re.sub(_FORMULA, "'", text) for text in table[name].unique()}
-        for name in _TEXT
-        if name in table
+        name: {text: re.sub(_FORMULA, "'", text) for text in table[name].unique()} for name in _TEXT if name in table
     }
     with store.atomic(path) as partial:
-        table.assign(**{name: table[name].map(texts) for name, texts in safe.items()}).to_csv(
-            partial, index=False
-        )
+        table.assign(**{name: table[name].map(texts) for name, texts in safe.items()}).to_csv(partial, index=False)
 
 
 def read_csv(path: str | Path) -> pd.DataFrame:
@@ -61,10 +57,7 @@ def as_text(summary: pd.DataFrame) -> str:
         [number(mean) + ("*" if top else " ") for mean, top in zip(summary["mean"], best, strict=True)],
     )
     grid["seconds"] = summary.groupby("method")["seconds"].first().map(number)
-    return (
-        grid.rename_axis(index=None, columns=None).to_string()
-        + "\n* no other method is significantly better\n"
-    )
+    return grid.rename_axis(index=None, columns=None).to_string() + "\n* no other method is significantly better\n"
 
 
 def as_latex(summary: pd.DataFrame) -> str:

@@ -45,9 +45,7 @@ def prepare(
     if section.train != "none":
         untrained = set(range(len(classes))) - set(data.labels[data.train].tolist())
         if untrained or len(data.train) < 2:
-            raise InputError(
-                f"data: too few training samples{''.join(f', none of {classes[c]!r}' for c in untrained)}"
-            )
+            raise InputError(f"data: too few training samples{''.join(f', none of {classes[c]!r}' for c in untrained)}")
     with global_seed(seed):
         if isinstance(section, SklearnModel):
             with blame("model"):
@@ -55,9 +53,7 @@ def prepare(
                 estimator.fit(data.inputs(data.train).astype(float), data.labels[data.train])
                 network: nn.Module = Foreign(estimator, task)
                 state = estimators.to_state(estimator)
-                estimators.from_state(
-                    state, section
-                )  # fails here, and not in every later job, if it can't be stored
+                estimators.from_state(state, section)  # fails here, and not in every later job, if it can't be stored
         else:
             network = _network(section, data, task, pretrained, place)
             state = network.state_dict()
@@ -74,9 +70,7 @@ def prepare(
         with torch.no_grad():
             logits = predictor.fast(first)(torch.from_numpy(data.inputs(part)).to(place))
         if not logits.isfinite().all():
-            raise InputError(
-                f"model: its output is not finite for sample {data.arrays['ids'][part[0]]} or one after"
-            )
+            raise InputError(f"model: its output is not finite for sample {data.arrays['ids'][part[0]]} or one after")
         answers.append((logits[:, 0] if task == "regression" else logits.argmax(1)).cpu().numpy())
     predicted = np.concatenate(answers)
     truth = data.labels[data.test] if task == "regression" else outputs[data.labels[data.test]]
@@ -129,9 +123,7 @@ def _network(model: Any, data: Dataset, task: str, pretrained: list[str], place:
     return network
 
 
-def _match(
-    classes: list[str], names: list[str] | None, width: int, task: str
-) -> tuple[list[str], np.ndarray]:
+def _match(classes: list[str], names: list[str] | None, width: int, task: str) -> tuple[list[str], np.ndarray]:
     """The name of each of the model's outputs, and the output of each of the data's classes, then -1 for no label."""
     if task == "regression":
         return [], np.array([-1])

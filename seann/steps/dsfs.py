@@ -21,18 +21,18 @@ def _heatmaps(sources: list[str]) -> Array:
 
 
 def threshold(sources: list[str], bits: str, thresholds: list[int] | None) -> None:
-    started, heatmaps = time.perf_counter(), _heatmaps(sources)
+    started, heatmaps = time.process_time(), _heatmaps(sources)
     count, maps, n = heatmaps.shape
     settings = Settings(thresholds=tuple(thresholds) if thresholds else None)
     sizes = settings.sizes(n)
     packed = np.zeros((count, maps, len(sizes), -(-n // 8)), np.uint8)
     for rows in tqdm(list(fitting.batches(count, n, settings)), "thresholds"):
         packed[rows] = np.packbits(bit_vectors(heatmaps[rows], sizes), axis=-1)
-    store.write(bits, {"bits": packed, "sizes": sizes, "seconds": time.perf_counter() - started})
+    store.write(bits, {"bits": packed, "sizes": sizes, "seconds": time.process_time() - started})
 
 
 def fit(sources: list[str], bits: str, dsfs: str, name: str, settings: dict[str, Any]) -> None:
-    started, heatmaps, chosen = time.perf_counter(), _heatmaps(sources), Settings(**settings)
+    started, heatmaps, chosen = time.process_time(), _heatmaps(sources), Settings(**settings)
     count, _, n = heatmaps.shape
     thresholded = dict(store.Artifact(bits))
 
@@ -47,17 +47,17 @@ def fit(sources: list[str], bits: str, dsfs: str, name: str, settings: dict[str,
             yield from ((f"{number}/{index}", values) for index, values in enumerate(dsf.parameters))
         yield "stops", np.array([rows.stop for rows in batches], int)
         yield "losses", losses
-        yield "seconds", thresholded["seconds"] + time.perf_counter() - started
+        yield "seconds", thresholded["seconds"] + time.process_time() - started
 
     store.write(dsfs, arrays())
 
 
 def attribute(sources: list[str], dsfs: str, maps: str) -> None:
-    started, heatmaps, fitted = time.perf_counter(), _heatmaps(sources), store.Artifact(dsfs)
+    started, heatmaps, fitted = time.process_time(), _heatmaps(sources), store.Artifact(dsfs)
     values, start = np.zeros_like(heatmaps[:, 0], np.float32), 0
     for number, stop in enumerate(tqdm(fitted["stops"], "gains")):
         copies = tuple(fitted[f"{number}/copies"].tolist())
         dsf = DSF.from_parameters([fitted[f"{number}/{index}"] for index in range(2 * len(copies))], copies)
         values[start:stop], start = fitting.attribute(dsf, heatmaps[start:stop]), stop
-    seconds = fitted["seconds"] + time.perf_counter() - started
+    seconds = fitted["seconds"] + time.process_time() - started
     store.write(maps, {"values": values, "seconds": seconds, "rows": 0, "device": "cpu"})

@@ -26,13 +26,9 @@ class _Tee:
         return getattr(self.streams[-1], name)
 
 
-def run(
-    step: Callable[..., None], inputs: Mapping[str, Any], outputs: Mapping[str, Any], spec: str, log: str
-) -> None:
+def run(step: Callable[..., None], inputs: Mapping[str, Any], outputs: Mapping[str, Any], spec: str, log: str) -> None:
     """Call `step` with the rule's named inputs and outputs, and the settings in the JSON `spec`, as keywords."""
-    files = {
-        name: path for name, path in (*inputs.items(), *outputs.items()) if not name.startswith("after_")
-    }
+    files = {name: path for name, path in (*inputs.items(), *outputs.items()) if not name.startswith("after_")}
     terminal = sys.stderr
     with Path(log).open("w", encoding="utf-8") as file:
         tee: Any = _Tee(file, terminal)

@@ -18,21 +18,18 @@ def entry_of(entry: dict[str, Any]) -> Entry:
     return EnsembleEntry(**entry) if "of" in entry else ExplainerEntry(**entry)
 
 
-def explain(
-    maps: str, name: str, entry: dict[str, Any], sources: list[str] | None = None, **run: Any
-) -> None:
+def explain(maps: str, name: str, entry: dict[str, Any], sources: list[str] | None = None, **run: Any) -> None:
     shard = open_shard(**run)
     method = Method(name, entry_of(entry), shard.model, shard.context)
     given = [torch.from_numpy(store.magnitudes(path)).to(shard.inputs.device) for path in sources or []]
     count, size = len(shard.ids), chunk_size(shard.features.input_shape)
     values, magnitudes = np.zeros((2, count, shard.features.n), np.float32)
-    started, rows_before = time.perf_counter(), shard.model.meter.rows
+    # Processor time, which other jobs on the machine barely change. A job that waits for a GPU spins, so that counts.
+    started, rows_before = time.process_time(), shard.model.meter.rows
     for start in tqdm(range(0, count, size), name, unit_scale=min(size, count) or 1, unit="sample"):
         part = slice(start, start + size)
-        made = method(
-            shard.inputs[part], shard.labels[part], shard.ids[part], [source[part] for source in given]
-        )
+        made = method(shard.inputs[part], shard.labels[part], shard.ids[part], [source[part] for source in given])
         values[part], magnitudes[part] = made.values.cpu(), made.magnitudes.cpu()
-    cost = {"seconds": time.perf_counter() - started, "rows": shard.model.meter.rows - rows_before}
+    cost = {"seconds": time.process_time() - started, "rows": shard.model.meter.rows - rows_before}
     extra = {} if np.array_equal(np.abs(values), magnitudes) else {"magnitudes": magnitudes}
     store.write(maps, {"values": values, **extra, **cost, "device": device_name(shard.inputs.device)})

@@ -24,9 +24,7 @@ def write(
     with blame(f"{run} (delete it to rebuild it)"):
         record = json.loads(Path(run).read_text(encoding="utf-8"))
     record["config"]["figures"] = style  # changing these doesn't rewrite the record
-    figures = {
-        Path(path).stem: path for path in png if Path(path).stem not in ("gallery", "scores", "losses")
-    }
+    figures = {Path(path).stem: path for path in png if Path(path).stem not in ("gallery", "scores", "losses")}
     store.write_text(
         html,
         page.render(Results(**artifacts), tables.read_csv(summary), record, figures, bits, style["colormap"]),

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from torch import Tensor
 
 from seann import store
-from seann.config import Config, SklearnModel
+from seann.config import Model, SklearnModel
 from seann.errors import InputError
 from seann.grid import Features
 from seann.models import architectures, estimators
@@ -21,7 +21,7 @@ from seann.steps.weights import read_state
 
 
 def model_section(model: dict[str, Any]) -> Any:
-    return TypeAdapter(Config.model_fields["model"].annotation).validate_python(model)
+    return TypeAdapter(Model).validate_python(model)
 
 
 def choose_device(device: str, model: Any) -> torch.device:

@@ -75,6 +75,4 @@ def _class_index(target: str | int, classes: list[str]) -> int:
         return classes.index(name)
     if name.isdecimal() and int(name) < len(classes):
         return int(name)
-    raise InputError(
-        f"target: no class {target!r} among the model's {len(classes)}; {hint(name, classes[:50])}"
-    )
+    raise InputError(f"target: no class {target!r} among the model's {len(classes)}; {hint(name, classes[:50])}")

@@ -32,16 +32,12 @@ def score(
 ) -> None:
     """`cells[method][metric]` is the digest of all that those scores depend on, and their name in the artifact."""
     arrays = _scored_before(Path(scores), {key for row in cells.values() for key in row.values()})
-    due = {
-        method: [metric for metric, key in row.items() if key not in arrays] for method, row in cells.items()
-    }
+    due = {method: [metric for metric, key in row.items() if key not in arrays] for method, row in cells.items()}
     print("scoring:", {method: names for method, names in due.items() if names})
     shard = open_shard(**run)
     available = abilities(images=shard.features.is_image, task=shard.model.task, torch_model=True, masks=True)
     needed = {metric for names in due.values() for metric in names}
-    scorers = {
-        key: Metric(key, MetricEntry(**metrics[key]), shard.model, shard.context, available) for key in needed
-    }
+    scorers = {key: Metric(key, MetricEntry(**metrics[key]), shard.model, shard.context, available) for key in needed}
     values = {
         method: torch.from_numpy(store.Artifact(path)["values"]).to(shard.inputs.device)
         for method, path in zip(methods, maps, strict=True)
@@ -80,9 +76,5 @@ def _scored_before(path: Path, wanted: set[str]) -> dict[str, np.ndarray]:
     for other in path.parents[1].glob(f"*/{path.name}"):
         with suppress(store.Damaged):
             arrays = store.Artifact(other)
-            found |= {
-                name: arrays[name]
-                for name in arrays
-                if name.partition(".")[0] in wanted and name not in found
-            }
+            found |= {name: arrays[name] for name in arrays if name.partition(".")[0] in wanted and name not in found}
     return found

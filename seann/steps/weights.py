@@ -30,10 +30,7 @@ def _checksum(state: Mapping[str, Tensor]) -> str:
 
 def write_state(path: str, state: Mapping[str, Tensor]) -> str:
     """Returns the weights' checksum."""
-    own = {
-        name: value.detach().cpu().clone(memory_format=torch.contiguous_format)
-        for name, value in state.items()
-    }
+    own = {name: value.detach().cpu().clone(memory_format=torch.contiguous_format) for name, value in state.items()}
     checksum = _checksum(own)
     with store.atomic(path) as partial:
         save_file(own, partial, {"format_version": str(store.FORMAT), "crc32": checksum})

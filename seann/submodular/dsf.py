@@ -41,6 +41,12 @@ class DSF:
     def from_parameters(cls, parameters: list[Array], copies: tuple[int, ...]) -> "DSF":
         return cls(parameters[: len(copies)], parameters[len(copies) :], copies)
 
+    @classmethod
+    def stack(cls, parts: "list[DSF]") -> "DSF":
+        """Several batches as one."""
+        layers = zip(*(part.parameters for part in parts), strict=True)
+        return cls.from_parameters([np.concatenate(layer) for layer in layers], parts[0].copies)
+
     @property
     def parameters(self) -> list[Array]:
         return self.weights + self.biases

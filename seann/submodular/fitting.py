@@ -43,12 +43,8 @@ def fit(heatmaps: Array, bits: NDArray[np.bool_], settings: Settings) -> tuple[D
     for epoch in range(settings.epochs):
         losses[:, epoch], gradients = objective(dsf)
         rate = RATE / (1 + epoch * RATE_DECAY)
-        for parameter, gradient, square, total in zip(
-            dsf.parameters, gradients, squares, totals, strict=True
-        ):
-            _step(
-                parameter.reshape(-1), gradient.reshape(-1), square.reshape(-1), rate, settings.weight_decay
-            )
+        for parameter, gradient, square, total in zip(dsf.parameters, gradients, squares, totals, strict=True):
+            _step(parameter.reshape(-1), gradient.reshape(-1), square.reshape(-1), rate, settings.weight_decay)
             if epoch >= first_kept:
                 total += parameter
     mean = DSF.from_parameters([total / (settings.epochs - first_kept) for total in totals], dsf.copies)
@@ -63,7 +59,7 @@ def fit(heatmaps: Array, bits: NDArray[np.bool_], settings: Settings) -> tuple[D
 
 def attribute(dsf: DSF, heatmaps: Array) -> Array:
     """Marginal gains (B, n), scaled to 0..1. Zero where no heatmap tells any two features apart."""
-    return rescale(marginal_gains(dsf, priority(heatmaps))) * heatmaps.any((1, 2))[:, None]
+    return rescale(marginal_gains(dsf, priority(heatmaps))) * heatmaps.any((1, 2), keepdims=True)[:, 0]
 
 
 def fit_all(heatmaps: Array, settings: Settings) -> Iterator[tuple[slice, DSF]]:

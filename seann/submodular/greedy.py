@@ -23,8 +23,7 @@ def greedy(dsf: DSF, k: int) -> Selection:
     for b in range(len(ranking)):
         counts = (1, *dsf.copies[:-1])
         weights = tuple(
-            np.ascontiguousarray(w[b] * c if c > 1 else w[b])
-            for w, c in zip(dsf.weights, counts, strict=True)
+            np.ascontiguousarray(w[b] * c if c > 1 else w[b]) for w, c in zip(dsf.weights, counts, strict=True)
         )
         pruned_greedy(weights, tuple(bias[b, 0] for bias in dsf.biases), ranking[b], gains[b])
     return Selection(ranking, gains)

@@ -58,5 +58,5 @@ def _hinge(values: Array, margin: float, weight: float) -> tuple[Array, Array]:
     """How far `values[:, 0]` (B, K) exceeds each of `values[:, 1:]`: the loss (B,) and its flattened slopes."""
     excess = margin + (values[:, :1] - values[:, 1:])
     active = (excess > 0) * float(weight)
-    slopes = np.concatenate([active.sum(1, keepdims=True), -active], axis=1)
+    slopes: Array = np.concatenate([active.sum(1, keepdims=True), -active], axis=1)
     return (excess * active).sum((1, 2)), slopes.reshape(len(values), -1)

@@ -72,9 +72,7 @@ def _bound(column: Array, z: Array, outputs: Array, slopes: Array, masses: Array
 
 
 @_compiled
-def pruned_greedy(
-    weights: tuple[Array, ...], biases: tuple[Array, ...], ranking: Indices, gains: Array
-) -> None:
+def pruned_greedy(weights: tuple[Array, ...], biases: tuple[Array, ...], ranking: Indices, gains: Array) -> None:
     """Fill `ranking` and `gains` (zeros on entry) for one function."""
     first = weights[0]
     n = len(first)

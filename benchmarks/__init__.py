@@ -1,0 +1,1 @@
+"""Timings beside baselines: `make benchmark`."""

@@ -1,0 +1,30 @@
+# The paper's experiment on N. Chakrabarty's brain MRI scans (Kaggle), in data/brain_mri/yes and no.
+name: brain_mri
+samples: 16
+select: correct
+data: {kind: images, path: data/brain_mri}
+model: {kind: torchvision, name: vgg11, train: head}
+
+explainers:
+  ig: {class: IntegratedGradients}
+  saliency: {class: Saliency}
+  smooth_ig: {class: IntegratedGradients, params: {noise_draws: 3}}
+  random: {class: Random}
+  centre: {class: Centre}
+  edges: {class: Edges}
+
+ensembles:
+  sea: {class: SEA, of: &inputs [ig, saliency, smooth_ig], params: &authors {lambda_sets: 100, lambda_maps: 100, weight_decay: 1.0e-3}}
+  probed: {class: ProbedSEA, of: *inputs}
+  mean: {class: Mean, of: *inputs}
+  sea_published: {class: SEA, of: *inputs, params: {<<: *authors, average: false}}
+  sea_random_start: {class: SEA, of: *inputs, params: {<<: *authors, init: [0, 0.1]}}
+  variance: {class: Variance, of: *inputs}
+  optimised: {class: Optimised, of: *inputs}
+
+metrics:
+  aupc_logit: {metric: aupc, params: {score: logit}} # as published
+  aupc: {}
+  deletion: {}
+  insertion: {}
+  sparseness: {}

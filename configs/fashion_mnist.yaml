@@ -1,0 +1,30 @@
+# The paper's experiment on all of Fashion-MNIST. To skip the download, set data.path to a folder of IDX files.
+name: fashion_mnist
+samples: 2000
+select: correct
+data: {kind: fashion_mnist, full: true}
+model: {kind: fashion_cnn}
+
+explainers:
+  ig: {class: IntegratedGradients}
+  saliency: {class: Saliency}
+  smooth_ig: {class: IntegratedGradients, params: {noise_draws: 3}}
+  random: {class: Random}
+  centre: {class: Centre}
+  edges: {class: Edges}
+
+ensembles:
+  sea: {class: SEA, of: &inputs [ig, saliency, smooth_ig], params: &authors {lambda_sets: 10, lambda_maps: 10, weight_decay: 1.0e-6}}
+  probed: {class: ProbedSEA, of: *inputs}
+  mean: {class: Mean, of: *inputs}
+  sea_published: {class: SEA, of: *inputs, params: {<<: *authors, average: false}}
+  sea_random_start: {class: SEA, of: *inputs, params: {<<: *authors, init: [0, 0.1]}}
+  variance: {class: Variance, of: *inputs}
+  optimised: {class: Optimised, of: *inputs}
+
+metrics:
+  aupc_logit: {metric: aupc, params: {score: logit}} # as published
+  aupc: {}
+  deletion: {}
+  insertion: {}
+  sparseness: {}

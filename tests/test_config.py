@@ -1,0 +1,136 @@
+"""Configs and plugins are refused before any job starts, by their key."""
+
+import pytest
+import torch
+import yaml
+from workflow import ROOT
+
+import seann
+from seann import preflight
+from seann.experiment import resolve
+
+TABLE = {
+    "kind": "table",
+    "path": str(ROOT / "resources/penguins.csv"),
+    "target_col": "species",
+    "task": "classification",
+}
+FOREST = {"kind": "sklearn", "name": "sklearn.ensemble.RandomForestClassifier"}
+PLUGINS = """
+import torch
+import seann
+
+class Empty(seann.GeneralExplainer):
+    pass
+
+class Wrong(seann.GeneralExplainer):
+    def explain(self, x_in, **kwargs):
+        return torch.ones(len(x_in), 7)
+
+class Careless(seann.GeneralExplainer):
+    def init_explainer(self):
+        self.started = getattr(self, "started", 0) + 1
+
+    def explain(self, x_in, **kwargs):
+        assert self.started == 1
+        return x_in.mul_(torch.rand_like(x_in)) / x_in.norm()
+
+class Metrics(seann.CustomMetric):
+    def get_scalar(self, attributions, **kwargs):
+        return attributions.mean()
+
+    def get_many(self, attributions):
+        return attributions
+
+    def get_again(self, attributions, inputs, labels, explain, factor):
+        return explain(factor * inputs).sum(1) / attributions.sum(1) + labels
+
+    def get_inside(self, attributions, masks):
+        return masks.sum()
+"""
+
+
+@pytest.fixture(autouse=True)
+def plugin_file(tmp_path, monkeypatch):
+    (tmp_path / "p.py").write_text(PLUGINS)
+    monkeypatch.chdir(tmp_path)
+
+
+def only(**entry):
+    return {"explainers": {"e": {"class": entry.pop("name"), **entry}}, "ensembles": {}}
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"sampels": 3}, "unknown key 'sampels'; did you mean 'samples'"),
+        ({"samples": 0}, "samples"),
+        ({"name": "../up"}, "name"),
+        ({"grid": 300}, "grid: 90,000 cells is past the limit"),
+        ({"data": {"kind": "images"}}, "data.images.path"),
+        ({"data": {"kind": "images", "path": "nowhere"}}, r"data.path \(nowhere\): no such"),
+        ({"model": {"kind": "custom", "factory": "p.py:f"}}, "give `weights`"),
+        ({"model": {"kind": "timm", "name": "resnet19"}}, "model: timm has no model"),
+        ({"model": {"kind": "mlp"}}, "model.kind"),
+        ({"explainers": {"ig": {"class": "Saliency"}}}, "ensembles.sea: `of` names 'saliency'"),
+        (only(name="Salency"), "explainers.e: .*did you mean 'Saliency'"),
+        (only(name="Saliency", params={"n_steps": 3}), "explainers.e: Saliency has no parameter 'n_steps'"),
+        (only(name="Saliency", params={"noise_draws": 0}), "explainers.e: noise_draws=0"),
+        (only(name="q.py:Empty"), "explainers.e: no such file: q.py"),
+        (only(name="no_module:Empty"), "explainers.e: .*No module named 'no_module'"),
+        (only(name="p.py:Absent"), "explainers.e: p.py has no 'Absent'"),
+        (only(name="p.py:Empty"), "explainers.e: .* no method `explain`"),
+        (only(name="p.py:Metrics"), "explainers.e: .* must derive from seann.GeneralExplainer"),
+        (only(name="p.py:Wrong", params={"size": 1}), "explainers.e: unknown parameter 'size'"),
+        (only(name="Imported", params={"path": "absent.npz"}), "explainers.e: absent.npz"),
+        ({"metrics": {"other": {"class": "p.py:Metrics"}}}, "metrics.other: .* no method `get_other`"),
+        ({"metrics": {"again": {"class": "p.py:Metrics"}}}, "metrics.again: .* needs 'factor'"),
+        ({"metrics": {"inside": {"class": "p.py:Metrics"}}}, "metrics.inside: needs a mask"),
+        ({"metrics": {"deletion": {"params": {"fill": "black"}}}}, "metrics.deletion: fill='black'"),
+        ({"metrics": ["jaccard"]}, "metrics.jaccard: needs a mask"),
+        ({"data": TABLE, "metrics": ["aupc"]}, "metrics.aupc: works on images only"),
+        ({"data": TABLE, "model": FOREST, **only(name="Saliency")}, "explainers.e: needs gradients"),
+        ({"data": TABLE, "model": FOREST, "metrics": ["randomisation"]}, "metrics.randomisation: needs a torch model"),
+        ({"data": TABLE, "model": {**FOREST, "name": "sklearn.linear_model.Ridge"}}, "doesn't do classification"),
+        ({"figures": {"colormap": "infero"}}, "figures.colormap"),
+    ],
+)
+def test_refused(config, message):
+    with pytest.raises(seann.InputError, match=message):
+        preflight.check(resolve(config))
+
+
+def test_a_key_replaces_the_default_whole_and_spelling_is_forgiven():
+    text = "Samples: '12'\nDevice: CPU\ntarget: true\nexplainers: {g: {Class: saliency}}\n"
+    text += "ensembles: {s: {class: sea, of: [g], params: {margin: 1e-3, average: 'False'}}}"
+    config = resolve(yaml.safe_load(text))
+    assert (config.samples, config.device, config.target, list(config.methods)) == (12, "cpu", "true", ["g", "s"])
+    assert config.ensembles["s"].params == {"margin": 0.001, "average": False}
+    assert preflight.check(config)["count"] == 1000
+
+
+def test_a_repeated_key_is_refused(tmp_path):
+    (tmp_path / "c.yaml").write_text("metrics:\n  deletion: {}\n  deletion: {params: {fill: blur}}\n")
+    with pytest.raises(seann.InputError, match=r"c\.yaml: line 3 gives the key 'deletion' a second time"):
+        resolve({}, ["c.yaml"])
+
+
+def test_a_wrong_shape_names_the_key(cnn, images):
+    with pytest.raises(seann.InputError, match=r"explainers.e: maps have shape \(1, 7\); expected \(n_samples, 96\)"):
+        seann.SEANN(cnn, {"e": {"class": "p.py:Wrong"}}).attribute(images)
+    with pytest.raises(seann.InputError, match=r"metrics.many: returned shape \(1, 96\)"):
+        seann.evaluate(cnn, images, {"m": images}, metrics={"many": {"class": "p.py:Metrics"}})
+
+
+def test_a_careless_plugin_still_depends_on_its_sample_alone(cnn, images):
+    explainer, given = seann.SEANN(cnn, {"e": {"class": "p.py:Careless"}}), images.clone()
+    assert torch.equal(explainer.attribute(images)[3], explainer.attribute(images[3:4])[0]) and torch.equal(
+        images, given
+    )
+
+
+def test_a_metric_gets_the_keywords_that_it_names_and_may_return_a_scalar(cnn, images):
+    metrics = {"scalar": {"class": "p.py:Metrics"}, "again": {"class": "p.py:Metrics", "params": {"factor": 3}}}
+    scores = seann.evaluate(cnn, images, {"m": lambda _, x, __: x}, 2, metrics).set_index("metric")["value"]
+    assert scores["scalar"].tolist() == pytest.approx(images.sum(1).mean((1, 2)).tolist())
+    assert scores["again"].tolist() == pytest.approx([3 + 2] * 5)

@@ -1,0 +1,133 @@
+"""Whole runs."""
+
+import json
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from workflow import CONFIG, ROOT, Project
+
+import seann
+from seann import plugins
+from seann.data.pictures import read_picture
+from seann.report import FIGURES, tables
+
+
+def test_a_run_writes_its_results_and_says_where(finished):
+    scores, summary = tables.read_csv(finished.results / "scores.csv"), pd.read_csv(finished.results / "summary.csv")
+    assert list(scores) == ["sample", "method", "metric", "value"] and len(scores) == 6 * 3 * 2
+    assert all((finished.folder / "photos" / sample).is_file() for sample in scores["sample"])
+    means = scores.groupby(["method", "metric"])["value"].mean()
+    np.testing.assert_allclose(summary.set_index(["method", "metric"])["mean"][means.index], means)
+    assert summary.groupby("method")["rows"].first().to_dict() == {"ig": 8, "mine": 0, "sea": 8}
+    assert all(
+        (finished.results / "figures" / f"{name}.{kind}").stat().st_size for name in FIGURES for kind in ("png", "pdf")
+    )
+    assert "relevance_mass" in finished.output and str(finished.results / "report.html") in finished.output
+    run = json.loads((finished.results / "run.json").read_text())
+    assert run["devices"] == ["cpu"] and run["versions"]["torch"] and run["config"]["samples"] == 6
+    assert run["model"]["held_out"] == 10 and list(finished.results.glob("runs/*.json"))
+
+
+def test_the_api_and_the_pipeline_give_the_same_maps_and_scores(finished, monkeypatch):
+    monkeypatch.chdir(finished.folder)
+    model = plugins.load("net.py:network")()
+    model.load_state_dict(torch.load("net.pt"))
+    stored = seann.load_maps(finished.results, "sea")
+    pixels = np.stack([read_picture(finished.folder / "photos" / sample) for sample in stored])
+    x = torch.tensor(pixels).permute(0, 3, 1, 2) / 255
+    maps = seann.SEANN(model, CONFIG["explainers"], grid=(4, 6)).attribute(x)
+    np.testing.assert_allclose(maps[:, 0], np.stack(list(stored.values())), atol=1e-6)
+    expected = finished.scores().query("method == 'sea' and metric == 'deletion'")["value"]
+    np.testing.assert_allclose(
+        seann.evaluate(model, x, {"sea": maps}, metrics=["deletion"], grid=(4, 6))["value"], expected, atol=1e-6
+    )
+
+
+def test_scores_do_not_depend_on_cores_or_shard_size(finished, project):
+    project.configure(shard_size=6).run("metrics", "--cores", "1")
+    pd.testing.assert_frame_equal(project.scores(), finished.scores(), atol=1e-6)
+
+
+def test_names_stay_text_and_the_report_needs_no_network(finished):
+    assert finished.scores()["sample"].str.startswith("'-").all()
+    page = (finished.results / "report.html").read_text()
+    assert "<b>.png" not in page and not re.search(r"""(src|href)=["']?(https?:)?//""", page)
+    gallery = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
+    assert len(gallery["ids"]) == 6 and all(sample.endswith("<b>.png") for sample in gallery["ids"])
+
+
+def test_a_damaged_artifact_is_named_and_rebuilt(finished, project):
+    (damaged,) = project.results.glob("heatmaps/ig-*/4-6.npz")
+    content = bytearray(damaged.read_bytes())
+    content[content.index(b"values.npy") + 200] ^= 1
+    damaged.write_bytes(content)
+    project.configure(metrics={**CONFIG["metrics"], "complexity": {}})
+    assert f"{damaged.relative_to(project.folder)} is damaged" in project.run("metrics", succeeds=False)
+    damaged.unlink()
+    project.run("metrics")
+    assert project.scores().query("metric != 'complexity'").reset_index(drop=True).equals(finished.scores())
+
+
+def test_a_jobs_error_reaches_the_terminal(project):
+    plugin = project.folder / "mine.py"
+    plugin.write_text(plugin.read_text().replace("0.1", "torch.nan"))
+    assert re.search(r"explainers.mine: maps hold NaN or infinity for sample -\d", project.run(succeeds=False))
+
+
+def test_a_bad_config_stops_a_dry_run(project):
+    project.configure(ensembles={"sea": {**CONFIG["ensembles"]["sea"], "params": {"epocs": 9}}})
+    assert re.search("ensembles.sea: epocs", project.run("-n", succeeds=False))
+
+
+def test_the_workflow_works_as_a_module(finished, project):
+    (project.folder / "Snakefile").write_text(
+        f"module seann:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: {CONFIG!r}\n    prefix: 'inner'\n\n"
+        "use rule * from seann as seann_*\n"
+    )
+    (project.folder / "inner").mkdir()
+    (project.folder / "results").rename(project.folder / "inner/results")
+    (project.folder / "inner/results/t/receipts/summary.txt").write_text("outdated")
+    command = [sys.executable, "-m", "snakemake", "seann_metrics", "--cores", "1"]
+    outputs = [
+        subprocess.run(command, cwd=project.folder, capture_output=True, text=True, check=True).stderr for _ in "12"
+    ]
+    assert (
+        "seann_summarise" in outputs[0] and "seann_score_shard" not in outputs[0] and "Nothing to be done" in outputs[1]
+    )
+    assert pd.read_csv(project.folder / "inner/results/t/scores.csv").equals(finished.scores())
+
+
+def test_a_spreadsheets_table_scores_as_the_clean_one_and_an_edit_redoes_it(tmp_path):
+    table = pd.read_csv(ROOT / "resources/penguins.csv")
+    table.to_csv(tmp_path / "table.csv", index=False)
+    project = Project(tmp_path).configure(
+        name="t",
+        samples=12,
+        data={"kind": "table", "path": "table.csv", "target_col": "body_mass_g", "task": "regression"},
+        model={"kind": "sklearn", "name": "sklearn.ensemble.RandomForestRegressor", "params": {"n_estimators": 5}},
+        explainers={"ablation": {"class": "FeatureAblation"}},
+        ensembles={"probed": {"class": "ProbedSEA", "of": ["ablation"]}},
+    )
+    project.run()
+    clean = project.scores()
+    assert json.loads((project.results / "run.json").read_text())["model"]["r2"] > 0.7
+    assert {values.shape for values in seann.load_maps(project.results, "probed").values()} == {(7,)}
+    table.to_csv(tmp_path / "table.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig", lineterminator="\r\n")
+    assert {"prepare_data", "prepare_classifier", "score_shard all 0-12"} < set(project.jobs())
+    project.run("metrics")
+    assert project.scores().equals(clean)
+
+
+@pytest.mark.parametrize("config", sorted(path.name for path in ROOT.glob("configs/*.yaml")))
+def test_shipped_configs_are_valid(config):
+    import yaml
+
+    from seann.experiment import resolve
+
+    given = yaml.safe_load((ROOT / "configs" / config).read_text())
+    assert resolve(given, [ROOT / "configs" / config]).name == config.removesuffix(".yaml")

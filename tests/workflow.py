@@ -1,0 +1,121 @@
+"""Run the workflow as a user does, on small data made here."""
+
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+from PIL import Image
+
+ROOT = Path(__file__).parents[1]
+RESULTS = ["draw_figures", "summarise", "write_report"]
+
+MODEL = """
+from torch import nn
+
+def network():
+    return nn.Sequential(nn.Conv2d(3, 4, 3), nn.ReLU(), nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(16, 2))
+"""
+PLUGIN = """
+import torch
+import seann
+from helper import POWER
+
+class Noisy(seann.GeneralExplainer):
+    def explain(self, x_in, **kwargs):
+        return x_in.abs() ** POWER + 0.1 * torch.rand_like(x_in)
+"""
+CONFIG = {
+    "name": "t",
+    "device": "cpu",
+    "samples": 6,
+    "shard_size": 4,
+    "grid": [4, 6],
+    "data": {"kind": "images", "path": "photos/list.csv"},
+    "model": {
+        "kind": "custom",
+        "factory": "net.py:network",
+        "weights": "net.pt",
+        "size": [16, 24],
+        "classes": ["=a", "b$"],
+    },
+    "explainers": {
+        "ig": {"class": "IntegratedGradients", "params": {"n_steps": 8}},
+        "mine": {"class": "mine.py:Noisy"},
+    },
+    "ensembles": {"sea": {"class": "SEA", "of": ["ig", "mine"]}},
+    "metrics": {"deletion": {}, "relevance_mass": {}},
+}
+
+
+def picture(seed, size=(24, 16)):
+    return Image.fromarray(np.random.default_rng(seed).integers(0, 256, (size[1], size[0], 3), np.uint8))
+
+
+@dataclass
+class Project:
+    folder: Path
+    snakefile: Path = ROOT / "Snakefile"
+
+    @classmethod
+    def with_photos(cls, folder):
+        import torch
+
+        (folder / "photos").mkdir(parents=True)
+        names = [f"-{index} {{é}} <b>.png" for index in range(10)]
+        for index, name in enumerate(names):
+            picture(index).save(folder / "photos" / name)
+        rows = {"path": names, "label": ["=a", "b$"] * 5, "x": 2, "y": 3, "width": 9, "height": 40}
+        pd.DataFrame(rows).to_csv(folder / "photos/list.csv", index=False)
+        for name, text in {"net.py": MODEL, "mine.py": PLUGIN, "helper.py": "POWER = 2\n"}.items():
+            (folder / name).write_text(text)
+        scope = {}
+        exec(MODEL, scope)
+        torch.manual_seed(0)
+        torch.save(scope["network"]().state_dict(), folder / "net.pt")
+        return cls(folder).configure(**CONFIG)
+
+    def configure(self, **changes):
+        path = self.folder / "config.yaml"
+        config = yaml.safe_load(path.read_text()) if path.exists() else {}
+        path.write_text(yaml.safe_dump(config | changes, sort_keys=False))
+        return self
+
+    def command(self, *arguments):
+        return [sys.executable, "-m", "snakemake", "-s", str(self.snakefile), "--configfile=config.yaml", *arguments]
+
+    @property
+    def environment(self):
+        return {**os.environ, "PYTHONPATH": str(self.snakefile.parent)}
+
+    def run(self, *arguments, succeeds=True):
+        done = subprocess.run(
+            self.command(*arguments), cwd=self.folder, env=self.environment, capture_output=True, text=True
+        )
+        output = done.stdout + done.stderr
+        assert (done.returncode == 0) == succeeds, output
+        return output
+
+    def jobs(self, *arguments):
+        """The jobs that would run, sorted, as `rule` or `rule method shard`."""
+        found = []
+        for rule, body in re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)+)", self.run("-n", *arguments), re.M):
+            if "output:" in body:
+                found.append(" ".join([rule, *re.findall(r"label=(\w+)-", body), *re.findall(r"shard=([\d-]+)", body)]))
+        return sorted(found)
+
+    @property
+    def results(self):
+        return self.folder / "results/t"
+
+    def scores(self):
+        return pd.read_csv(self.results / "scores.csv")
+
+
+def on_shards(*jobs, shards=("0-4", "4-6")):
+    return [f"{job} {shard}" for job in jobs for shard in shards]
