@@ -1,4 +1,4 @@
-"""SEA-NN: explain a model's predictions, and score the explanations. See README.md."""
+# SEA-NN: explain a model's predictions, and score the explanations. See README.md.
 
 from snakemake.utils import min_version
 
@@ -21,7 +21,7 @@ onstart:
 
 
 onsuccess:
-    print(plan.closing_words(), file=sys.stderr)
+    print(closing_words(plan), file=sys.stderr)
 
 
 rule all:

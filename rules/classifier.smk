@@ -16,8 +16,8 @@ rule fetch_weights:
 rule prepare_classifier:
     """Train or load the model, and test it on the held-out samples."""
     input:
-        dataset=kept(plan.dataset),
-        pretrained=kept(plan.pretrained),
+        dataset=plan.dataset,
+        pretrained=plan.pretrained,
     output:
         classifier=plan.classifier,
         predictions=plan.predictions,

@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ sys.path.append(str(Path(str(workflow.current_basedir)).parent))
 
 from seann.errors import InputError
 from seann.experiment import resolve
+from seann.freshness import alarm, closing_words, settle
 from seann.plan import Plan
 from seann.report import FIGURES
 
@@ -16,6 +18,15 @@ try:
     plan = Plan(resolve(config, workflow.overwrite_configfiles), workflow.modifier.path_modifier.prefix or "")
 except InputError as error:
     raise WorkflowError(str(error)) from None
+
+if workflow.is_main_process:
+    settle(plan)
+
+# Snakemake doesn't quote the interpreter's path for scripts. From inside the checkout, `.venv/bin/python` has no space.
+if " " in sys.executable:
+    sys.executable = os.path.relpath(sys.executable)
+    if " " in sys.executable:
+        raise WorkflowError(f"Snakemake can't run scripts with a Python whose path has a space: {sys.executable}")
 
 RESULTS = plan.results
 LOGS = f"{RESULTS}/logs"
@@ -26,11 +37,6 @@ GPU |= {"gpu": 1} if plan.config.device == "cuda" else {}
 
 wildcard_constraints:
     shard=r"\d+-\d+",
-
-
-def kept(files):
-    """An artifact's path says what it was made from, so its date means nothing unless the user forces a rule."""
-    return files if workflow.dag_settings and workflow.dag_settings.forcerun else ancient(files)
 
 
 def spec(settings):
@@ -47,28 +53,22 @@ def shard_spec(wildcards):
 
 
 def sources(kind):
-    return lambda wildcards: kept([stage.file(wildcards.shard) for stage in plan.stages[kind, wildcards.label].sources])
+    return lambda w: [stage.file(w.shard) for stage in plan.stages[kind, w.label].sources]
 
 
 def before(kind):
-    return lambda wildcards: kept(plan.stages[kind, wildcards.label].before.file(wildcards.shard))
-
-
-def alarm(result):
-    """An input that is newer than the outputs of `result` exactly when their receipt is outdated."""
-    path = plan.alarm(result, may_write=workflow.is_main_process)
-    return path if workflow.is_main_process and not plan.is_current(result) else ancient(path)
+    return lambda w: plan.stages[kind, w.label].before.file(w.shard)
 
 
 # What each job that calls the model reads, and what each job that reports reads.
 MODEL_AND_SHARD = {
-    "dataset": kept(plan.dataset),
-    "classifier": kept(plan.classifier),
-    "samples": kept(plan.samples.file("{shard}")),
+    "dataset": plan.dataset,
+    "classifier": plan.classifier,
+    "samples": plan.samples.file("{shard}"),
 }
 ARTIFACTS = {
-    "samples": kept(plan.files([plan.samples])),
-    "maps": kept(plan.files(plan.maps.values())),
-    "scores": kept(plan.files([plan.scores])),
-    "dsfs": kept(plan.files(plan.dsfs.values())),
+    "samples": plan.files([plan.samples]),
+    "maps": plan.files(plan.maps.values()),
+    "scores": plan.files([plan.scores]),
+    "dsfs": plan.files(plan.dsfs.values()),
 }

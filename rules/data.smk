@@ -16,7 +16,7 @@ rule download_data:
 rule prepare_data:
     """Check every sample, and split them."""
     input:
-        downloads=kept(plan.downloads),
+        downloads=plan.downloads,
     output:
         dataset=plan.dataset,
     log:
@@ -32,8 +32,8 @@ rule prepare_data:
 rule cut_shard:
     """Store a shard's samples as the model sees them, with their targets."""
     input:
-        dataset=kept(plan.dataset),
-        predictions=kept(plan.predictions),
+        dataset=plan.dataset,
+        predictions=plan.predictions,
     output:
         samples=plan.samples.file("{shard}"),
     log:

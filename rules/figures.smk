@@ -4,10 +4,10 @@ rule draw_figures:
         **ARTIFACTS,
         summary=rules.summarise.output.summary,
         pairs=rules.summarise.output.pairs,
-        after_change=alarm("figures"),
+        after_change=alarm(plan, "figures"),
     output:
-        png=[report(f"{RESULTS}/figures/{name}.png", category="Figures") for name in FIGURES],
-        pdf=[f"{RESULTS}/figures/{name}.pdf" for name in FIGURES],
+        png=[report(plan.outputs["figures"][f"{name}_png"], category="Figures") for name in FIGURES],
+        pdf=[plan.outputs["figures"][f"{name}_pdf"] for name in FIGURES],
         receipt=plan.receipt("figures"),
     log:
         f"{LOGS}/figures.log",
@@ -23,14 +23,13 @@ rule write_report:
     """Write the page to open first."""
     input:
         **ARTIFACTS,
-        bits=kept(plan.files(stage.before for stage in plan.dsfs.values())),
+        bits=plan.files(stage.before for stage in plan.dsfs.values()),
         summary=rules.summarise.output.summary,
         run=rules.summarise.output.run,
         png=rules.draw_figures.output.png,
-        after_change=alarm("report"),
+        after_change=alarm(plan, "report"),
     output:
-        html=f"{RESULTS}/report.html",
-        receipt=plan.receipt("report"),
+        **plan.outputs["report"],
     log:
         f"{LOGS}/report.log",
     conda:

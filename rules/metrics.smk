@@ -23,16 +23,10 @@ rule summarise:
     """Gather the scores, with intervals, paired tests and ranks."""
     input:
         **ARTIFACTS,
-        predictions=kept(plan.predictions),
-        after_change=alarm("summary"),
+        predictions=plan.predictions,
+        after_change=alarm(plan, "summary"),
     output:
-        table=f"{RESULTS}/scores.csv",
-        summary=report(f"{RESULTS}/summary.csv", category="Scores"),
-        pairs=f"{RESULTS}/comparisons.csv",
-        latex=f"{RESULTS}/summary.tex",
-        text=f"{RESULTS}/summary.txt",
-        run=f"{RESULTS}/run.json",
-        receipt=plan.receipt("summary"),
+        **plan.outputs["summary"],
     log:
         f"{LOGS}/summary.log",
     conda:

@@ -10,7 +10,6 @@ import re
 import shutil
 import subprocess
 import sys
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from seann.data import fashion
 from seann.data.listings import listing, root_of
 from seann.errors import InputError, blame
 from seann.fingerprint import PACKAGE, Fingerprints, digest
+from seann.report import FIGURES
 
 CACHE = Path(".snakemake", "seann")
 # About a minute of work each: the size must not depend on the sample count, or more samples would move the shards.
@@ -166,6 +166,18 @@ class Plan:
         }
         summary = self._key("summary", json.dumps(layout), self.shards)  # as text, since the order shows
         figures = self._key("figures", summary, self.config.figures.model_dump())
+        names = {
+            "summary": {
+                **{"table": "scores.csv", "summary": "summary.csv", "pairs": "comparisons.csv"},
+                **{"latex": "summary.tex", "text": "summary.txt", "run": "run.json"},
+            },
+            "figures": {f"{name}_{kind}": f"figures/{name}.{kind}" for name in FIGURES for kind in ("png", "pdf")},
+            "report": {"html": "report.html"},
+        }
+        self.outputs = {
+            result: {key: f"{self.results}/{name}" for key, name in files.items()} | {"receipt": self.receipt(result)}
+            for result, files in names.items()
+        }
         self.result_specs: dict[str, dict[str, Any]] = {
             "summary": {"layout": layout, "provenance": self.provenance, "key": summary},
             "figures": {"layout": layout, "style": self.config.figures.model_dump(), "key": figures},
@@ -203,12 +215,6 @@ class Plan:
         run = provenance.record(**self.provenance, devices=[device])
         store.write_text(f"{self.results}/runs/{run['time'].replace(':', '')}.json", json.dumps(run, indent=1))
 
-    def closing_words(self) -> str:
-        if not (self.is_current("summary") and self.is_current("report")):
-            return ""
-        table = Path(self.results, "summary.txt").read_text(encoding="utf-8")
-        return f"\n{table}\nOpen {Path(self.results, 'report.html').absolute()}"
-
     @property
     def shares_gpu(self) -> bool:
         """Whether jobs on this machine may use a GPU. Asking torch would take seconds."""
@@ -227,17 +233,6 @@ class Plan:
 
     def receipt(self, result: str) -> str:
         return f"{self.results}/receipts/{result}.txt"
-
-    def is_current(self, result: str) -> bool:
-        receipt = Path(self.prefix + self.receipt(result))
-        return receipt.is_file() and receipt.read_bytes() == self.result_specs[result]["key"].encode()
-
-    def alarm(self, result: str, may_write: bool) -> str:
-        """An input for the rule of `result` that is newer than its outputs if they aren't current."""
-        path = self.cache / f"{result}.due"
-        if not path.exists() or (may_write and not self.is_current(result)):
-            path.write_text(str(time.time_ns()))  # new content too, since Snakemake compares checksums
-        return str(path.absolute())
 
 
 def _label(stage: Stage) -> str:

@@ -137,7 +137,8 @@ def test_boxes_are_clipped_and_a_missing_one_is_empty(tmp_path):
     "text",
     [
         "path,label,xmin,ymin,xmax,ymax\nx/a.png,cat,1.5,2,9,8\nb.png,dog,0,0,3,3\n",
-        "\ufeffMy photos\r\n\r\nPath ;LABEL;X Min;y_min;xmax;ymax;\r\nx\\a.png;cat;1,5;2;9;8;\r\n;;;;;;\r\nb.png; dog ;0;0;3;3;\r\n",
+        "\ufeffMy photos\r\n\r\nPath ;LABEL;X Min;y_min;xmax;ymax;\r\n"
+        "x\\a.png;cat;1,5;2;9;8;\r\n;;;;;;\r\nb.png; dog ;0;0;3;3;\r\n",
         'note\tlabel\tpath\tx\ty\tw\th\n"a, b"\tcat\t./x/a.png\t1.5\t2\t7.5\t6\n\tdog\tb.png\t0\t0\t3\t3',
     ],
 )

@@ -33,7 +33,7 @@ def _parse(text: pd.Series, decimal: str) -> pd.Series:
 
 
 def numbers(frame: pd.DataFrame, decimal: str | None = None) -> dict[str, pd.Series]:
-    """The numeric columns of `frame`, as floats. One decimal mark holds for the file; unless given, its values say which."""
+    """The numeric columns, as floats. One decimal mark holds for the file; unless given, its values say which."""
     result, readings = {}, {}
     for name, cells in frame.items():
         if pd.api.types.is_numeric_dtype(cells):

@@ -78,6 +78,7 @@ class Predictor(nn.Module):
 
     def place(self, inputs: Tensor) -> Tensor:
         """Move `inputs` to the model's device and precision."""
+        inputs = inputs.contiguous()  # random draws and rounding follow the layout in memory
         for tensor in chain(self.parameters(), self.buffers()):
             if tensor.is_floating_point():
                 return inputs.to(tensor.device, tensor.dtype)

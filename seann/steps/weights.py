@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from seann import store
@@ -40,7 +40,7 @@ def write_state(path: str, state: Mapping[str, Tensor]) -> str:
 def read_state(path: str) -> dict[str, Tensor]:
     try:
         with safe_open(path, "pt") as file:
-            state, checksum = file.get_tensors(), (file.metadata() or {}).get("crc32")
+            state, checksum = load_file(path), (file.metadata() or {}).get("crc32")
     except SafetensorError as error:
         raise store.Damaged(path, error) from error
     if _checksum(state) != checksum:

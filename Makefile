@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install run test lint test-slow test-slurm benchmark reproduce
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml envs/constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint envs/constraints.txt --editable '.[dev]'
+	touch $@
+
+run: install
+	$(BIN)/snakemake --cores all $(ARGS)
+
+test: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/snakemake --lint
+
+test-slow: install
+	$(BIN)/pytest -m slow
+
+# Needs root, and Debian's slurm-wlm, munge and iproute2.
+test-slurm: install
+	unshare --net --mount bash tests/with_slurm.sh $(BIN)/pytest -m slurm
+
+benchmark: install
+	$(BIN)/python -m benchmarks $(ARGS)
+
+reproduce: install
+	$(BIN)/python -m benchmarks.reproduce $(ARGS)

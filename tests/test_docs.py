@@ -1,0 +1,95 @@
+"""The docs' examples run, and their reference matches the code."""
+
+import re
+
+import numpy as np
+import pytest
+import yaml
+from pydantic import BaseModel
+from workflow import ROOT, Project, picture
+
+from seann import config, plugins
+from seann.submodular.settings import Settings
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def page(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", page(name), re.S)
+
+
+def save_files(name, folder):
+    """Write each Python example that starts with a file's name to that file."""
+    for code in blocks(name, "python"):
+        if header := re.match(r"# (\w+\.py)\n", code):
+            (folder / header[1]).write_text(code)
+
+
+@pytest.mark.parametrize("name", ["README.md", "docs/api.md"])
+def test_api_examples(name, cnn, images):
+    scope = {"model": cnn, "images": images}
+    for code in blocks(name, "python"):
+        exec(code, scope)
+    assert scope["maps"].shape == images.shape and scope["scores"]["value"].notna().any()
+
+
+def test_plugin_examples(tmp_path):
+    save_files("docs/plugins.md", tmp_path)
+    sections = {"explainers": {}, "ensembles": {}, "metrics": {}}
+    for text in blocks("docs/plugins.md", "yaml"):
+        for key, entries in yaml.safe_load(text).items():
+            sections[key] |= entries
+    maps = np.random.default_rng(0).random((344, 7))
+    np.savez(tmp_path / "their_maps.npz", **{str(row): values for row, values in enumerate(maps)})
+    data = yaml.safe_load(page("configs/penguins.yaml"))["data"]
+    project = Project(tmp_path).configure(name="t", samples=5, data=data, **sections)
+    project.run("metrics")
+    scores = project.scores().set_index(["method", "metric", "sample"])["value"].sort_index()
+    assert scores.drop("theirs").drop("largest").notna().all() and scores["theirs", "steadiness"].isna().all()
+    share = scores["theirs", "top_share"]
+    np.testing.assert_allclose(share, np.sort(maps[share.index])[:, -2:].sum(1) / maps[share.index].sum(1), rtol=1e-6)
+
+
+def test_the_how_to_for_own_images(tmp_path):
+    import torch
+    from safetensors.torch import save_file
+
+    save_files("docs/images.md", tmp_path)
+    given = yaml.safe_load(blocks("docs/images.md", "yaml")[0])
+    for index, name in enumerate(["cat/1.jpg", "dog/1.jpg"]):
+        (tmp_path / given["data"]["path"] / name).parent.mkdir(parents=True)
+        picture(index, (60, 40)).save(tmp_path / given["data"]["path"] / name)
+    torch.manual_seed(0)
+    save_file(plugins.load(str(tmp_path / given["model"]["factory"]))().state_dict(), tmp_path / given["model"]["weights"])
+    project = Project(tmp_path).configure(**given | {"name": "t"})
+    project.run("metrics")
+    assert set(project.scores()["sample"]) == {"cat/1.jpg", "dog/1.jpg"} and "probed" in set(project.scores()["method"])
+
+
+def test_the_config_reference_has_every_key_and_no_other():
+    sections = [value for value in vars(config).values() if isinstance(value, type) and issubclass(value, BaseModel)]
+    keys = {field.alias or name for section in sections for name, field in section.model_fields.items()}
+    assert set(re.findall(r"^\| `(\w+)` \|", page("docs/config.md"), re.M)) == keys
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("docs/method.md", Settings.model_fields),
+        ("docs/metrics.md", plugins.BUILT_IN["metrics"]),
+        ("docs/explainers.md", [*plugins.BUILT_IN["explainers"], *plugins.BUILT_IN["ensembles"]]),
+        ("docs/architecture.md", re.findall(r"^rule (\w+):", "".join(map(page, ROOT.glob("rules/*.smk"))), re.M)),
+    ],
+)
+def test_every_built_in_is_documented(name, words):
+    assert [word for word in words if not re.search(rf"\b{word}\b", page(name))] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page(path))
+    assert [target for target in targets if not (path.parent / target).exists()] == []
