@@ -14,7 +14,9 @@ ALL_CORES = (pipeline.overhead, pipeline.whole_test_set)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", nargs="+", choices=[part.__name__ for part in ONE_CORE + ALL_CORES])
-parser.add_argument("--fashion-mnist", type=lambda text: str(Path(text).resolve()), help="a folder of IDX files, to skip the download")
+parser.add_argument(
+    "--fashion-mnist", type=lambda text: str(Path(text).resolve()), help="a folder of IDX files, to skip the download"
+)
 parser.add_argument("--device", default="cpu", help="of the rows that use the API")
 arguments = parser.parse_args()
 torch.set_num_threads(1)

@@ -73,4 +73,10 @@ def resnet(_: nn.Module, images: Tensor) -> Iterator[Row]:
     for size in (1, 10):
         ours, passes = seconds(seann.SEANN(model).attribute, photos[:size]), seconds(bare, 201 * size)
         baseline = seconds(captum_heatmaps, model, photos[:size], 10)
-        yield Row("`SEANN.attribute`, ResNet-18", f"{size} at 224×224", baseline, ours, f"{ours / passes:.2f}× the bare passes")
+        yield Row(
+            "`SEANN.attribute`, ResNet-18",
+            f"{size} at 224×224",
+            baseline,
+            ours,
+            f"{ours / passes:.2f}× the bare passes",
+        )

@@ -32,7 +32,13 @@ def timed(folder: Path, *command: str) -> tuple[float, float]:
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
     with (folder / "log.txt").open("w") as log:
         started = time.perf_counter()
-        process = subprocess.Popen([sys.executable, *command], cwd=folder, env=environment | {"PYTHONPATH": str(WORKFLOW)}, stdout=log, stderr=log)
+        process = subprocess.Popen(
+            [sys.executable, *command],
+            cwd=folder,
+            env=environment | {"PYTHONPATH": str(WORKFLOW)},
+            stdout=log,
+            stderr=log,
+        )
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError((folder / "log.txt").read_text()[-3000:])
@@ -71,7 +77,9 @@ def through_the_api(folder: Path, count: int) -> None:
 def overhead(folder: Path, _: str | None) -> Iterator[Row]:
     for count in (100, 1000):
         api = timed(folder, "-m", "benchmarks.pipeline", str(count))[0]
-        yield Row("Pipeline, to summary.csv", f"{count:,} images", api, snakemake(folder, {"samples": count}, "metrics")[0])
+        yield Row(
+            "Pipeline, to summary.csv", f"{count:,} images", api, snakemake(folder, {"samples": count}, "metrics")[0]
+        )
 
 
 def whole_test_set(folder: Path, idx_files: str | None) -> Iterator[Row]:
@@ -82,7 +90,13 @@ def whole_test_set(folder: Path, idx_files: str | None) -> Iterator[Row]:
     dry = snakemake(folder, config | {"figures": {"gallery": 7}}, "--dry-run")[0]  # a new config, so it is checked anew
     seconds, memory = snakemake(folder, config)
     report = (folder / "results/whole/report.html").stat().st_size / 1e6
-    yield Row("Pipeline, to the report", "10,000 images", torch.nan, seconds, f"largest job {memory:.1f} GB, report {report:.1f} MB")
+    yield Row(
+        "Pipeline, to the report",
+        "10,000 images",
+        torch.nan,
+        seconds,
+        f"largest job {memory:.1f} GB, report {report:.1f} MB",
+    )
     yield Row("Dry run of a new config", "10,000 images", torch.nan, dry)
     yield Row("Run with nothing to do", "10,000 images", torch.nan, snakemake(folder, config)[0])
 

@@ -18,12 +18,20 @@ from seann.models.rewrite import ChannelsLast
 QUIET = {"disable_warnings": True, "normalise": False, "return_aggregate": False}
 
 
-def with_quantus(metrics: list[tuple[Any, int]], model: nn.Module, inputs: Tensor, labels: Tensor, maps: list[Tensor]) -> None:
+def with_quantus(
+    metrics: list[tuple[Any, int]], model: nn.Module, inputs: Tensor, labels: Tensor, maps: list[Tensor]
+) -> None:
     """Each metric comes with a sign for the maps, which lie in 0..1: -1 turns deletion into insertion."""
     arrays = {"x_batch": inputs.cpu().numpy(), "y_batch": labels.cpu().numpy()}
     for values in maps:
         for metric, sign in metrics:
-            metric(model=model, **arrays, a_batch=(1 + sign * values).cpu().numpy(), channel_first=True, device=str(inputs.device))
+            metric(
+                model=model,
+                **arrays,
+                a_batch=(1 + sign * values).cpu().numpy(),
+                channel_first=True,
+                device=str(inputs.device),
+            )
 
 
 def _removal(step: int, n: int) -> list[tuple[Any, int]]:
@@ -76,7 +84,14 @@ def tables(_: nn.Module, images: Tensor) -> Iterator[Row]:
         inputs = torch.randn(size, n, device=images.device)
         labels, maps = model(inputs).argmax(1), [torch.rand_like(inputs) for _ in options]
         explaining = seconds(captum, inputs, labels), seconds(ours, inputs, labels)
-        theirs = seconds(with_quantus, peers, nn.Sequential(nn.Flatten(), model).eval(), inputs[:, None], labels, [m[:, None] for m in maps])
+        theirs = seconds(
+            with_quantus,
+            peers,
+            nn.Sequential(nn.Flatten(), model).eval(),
+            inputs[:, None],
+            labels,
+            [m[:, None] for m in maps],
+        )
         scoring = seconds(seann.evaluate, model, inputs, dict(zip(options, maps, strict=True)), labels, metrics)
         if size > 1:  # the first round loads libraries
             yield Row("Five table explainers", f"{size:,} rows", *explaining)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from captum import attr
+from captum._utils.models.linear_model import SkLearnRidge
 from torch import nn
 
 import seann
@@ -15,6 +16,7 @@ from seann.explainers.controls import Centre, Edges
 from seann.explainers.search import GreedySearch
 from seann.grid import Features
 from seann.models.predictor import Predictor
+from seann.seeds import global_seed
 
 
 def explain(model, method, x, label=None, **params):
@@ -84,6 +86,17 @@ def test_a_linear_model_gets_its_contributions_cell_by_cell(method, params, tole
     torch.testing.assert_close(
         features.total(maps) if maps.ndim == 4 else maps.double(), expected, atol=tolerance, rtol=0
     )
+
+
+@pytest.mark.parametrize("method", ["Lime", "KernelShap"])
+def test_surrogates_equal_captums_own_fit_on_the_same_masks(method):
+    model, x = nn.Sequential(nn.Linear(6, 9), nn.Tanh(), nn.Linear(9, 2)), torch.randn(3, 6)
+    for row, found in zip(x, explain(model, method, x, 1, n_samples=60), strict=True):
+        peer = getattr(attr, method)(lambda masks, row=row: model(masks * row))
+        peer.interpretable_model = SkLearnRidge(alpha=1.0) if method == "Lime" else peer.interpretable_model
+        with global_seed(0):
+            expected = peer.attribute(torch.ones(1, 6), target=1, n_samples=60)
+        torch.testing.assert_close(found, expected[0], atol=1e-4, rtol=0)
 
 
 def test_deeplift_works_on_a_model_that_reuses_an_in_place_relu():

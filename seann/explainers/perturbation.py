@@ -4,10 +4,10 @@ from typing import Any
 
 import torch
 from captum import attr
-from captum._utils.models.linear_model import SkLearnRidge
 from torch import Tensor
 
 from seann.errors import InputError
+from seann.explainers import surrogates
 from seann.grid import Features
 from seann.models.predictor import pick
 from seann.seeds import global_seed
@@ -32,30 +32,26 @@ def explain(explainer: Any, inputs: Tensor, labels: Tensor) -> Tensor:
             "sliding_window_shapes": window,
             "strides": strides if isinstance(strides, int) else tuple(strides),
         }
-    if method in ("Lime", "KernelShap"):
-        options.setdefault("n_samples", 2 * features.n + 100)  # with fewer rows than features the fit is arbitrary
+    seed = explainer.context.seed
 
-    # LIME's own ridge. Captum's default, a lasso, zeroes the whole map where logits or cells are small.
-    surrogate = {"interpretable_model": SkLearnRidge(alpha=1.0)} if method == "Lime" else {}
-
-    def attribute(x: Tensor, target: Tensor, seed: int) -> Tensor:
+    def attribute(x: Tensor, target: Tensor) -> Tensor:
         def forward(masks: Tensor) -> Tensor:
             kept = features.spread(masks.reshape(-1, len(x), features.n) > 0.5)
             rows = torch.where(kept, x, baseline).flatten(0, 1)
             return pick(model(rows), target.repeat(len(kept)))
 
-        shape = features.shape if method == "Occlusion" else (features.n,)
         together = max(1, budget // len(x))
-        with global_seed(seed), torch.no_grad():
-            maps = getattr(attr, method)(forward, **surrogate).attribute(
-                x.new_ones(len(x), *shape), perturbations_per_eval=together, **options
-            )
+        if method in surrogates.PENALTY:
+            # With fewer rows than features the fit would be arbitrary.
+            masks, solver = surrogates.design(method, features.n, options.get("n_samples", 2 * features.n + 100), seed)
+            outputs = [forward(part.to(x.device).repeat_interleave(len(x), 0)) for part in masks.split(together)]
+            return (torch.cat(outputs).view(-1, len(x)).T.double().cpu() @ solver).to(x)
+        ones = x.new_ones(len(x), *(features.shape if method == "Occlusion" else (features.n,)))
+        with global_seed(seed):
+            maps = getattr(attr, method)(forward).attribute(ones, perturbations_per_eval=together, **options)
         return maps.reshape(len(x), -1).to(x)
 
-    if method in ("Lime", "KernelShap"):
-        maps = torch.cat(list(map(attribute, inputs.split(1), labels.split(1), explainer.seeds(inputs))))
-    else:
-        # Every sample meets the same permutations, so samples can share a pass and still not affect each other.
-        seed = explainer.context.seed
-        maps = explainer.model.in_groups(lambda x, y: attribute(x, y, seed), features.n, inputs, labels)
+    # Every sample meets the same masks, so samples can share a pass and still not affect each other.
+    with torch.no_grad():
+        maps = explainer.model.in_groups(attribute, features.n, inputs, labels)
     return maps if features is fine else fine.pool(features.spread(maps))

@@ -20,7 +20,7 @@ from seann.report.results import Results
 from seann.scaling import rescale
 
 MOST_SAMPLES = 400
-GALLERY_BYTES = 8_000_000
+GALLERY_BYTES = 9_500_000
 _SIDE = 56  # finer grids are drawn at this size
 
 
