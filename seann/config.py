@@ -169,7 +169,7 @@ class Figures(Section):
 
 
 class Config(Section):
-    name: Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]
+    name: Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]  # a folder's name, in Snakemake's patterns and shell commands
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
     samples: PositiveInt | Literal["all"] = 256

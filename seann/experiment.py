@@ -1,5 +1,6 @@
 """From what the user wrote to a complete, valid config."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -22,9 +23,9 @@ def shipped(path: str) -> str:
 
 def resolve(given: Mapping[str, Any], files: Iterable[str | Path] = ()) -> Config:
     """Each top-level key of `given` replaces the default's. `files` are the config files that it came from."""
-    for path in files:
+    for path in (path for path in files if Path(path).suffix != ".json"):
         with blame(str(path)):
-            _refuse_repeats(yaml.compose(Path(path).read_text(encoding="utf-8-sig")))
+            _refuse_surprises(yaml.compose(Path(path).read_text(encoding="utf-8-sig")))
     with blame("config"):
         user = lower_keys(given)
     defaults = _read("config.yaml")
@@ -52,12 +53,17 @@ def _read(name: str) -> dict[str, Any]:
     return yaml.safe_load((WORKFLOW / name).read_text(encoding="utf-8-sig"))
 
 
-def _refuse_repeats(node: yaml.Node | None) -> None:
-    """YAML readers keep the last of two equal keys without a word."""
+def _refuse_surprises(node: yaml.Node | None) -> None:
+    """Without a word, YAML readers keep the last of two equal keys, and take 017 for 15."""
+    if isinstance(node, yaml.ScalarNode) and node.tag.endswith(":int") and re.fullmatch(r"0\d+|.*:.*", node.value):
+        raise InputError(f"line {node.start_mark.line + 1}: YAML misreads {node.value}; put it in quotes")
+    if isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            _refuse_surprises(item)
     if isinstance(node, yaml.MappingNode):
         seen = set()
         for key, value in node.value:
             if str(key.value) in seen:
                 raise InputError(f"line {key.start_mark.line + 1} gives the key {key.value!r} a second time")
             seen.add(str(key.value))
-            _refuse_repeats(value)
+            _refuse_surprises(value)

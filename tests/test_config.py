@@ -109,9 +109,19 @@ def test_a_key_replaces_the_default_whole_and_spelling_is_forgiven():
     assert preflight.check(config)["count"] == 1000
 
 
-def test_a_repeated_key_is_refused(tmp_path):
-    (tmp_path / "c.yaml").write_text("metrics:\n  deletion: {}\n  deletion: {params: {fill: blur}}\n")
-    with pytest.raises(seann.InputError, match=r"c\.yaml: line 3 gives the key 'deletion' a second time"):
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            "metrics:\n  deletion: {}\n  deletion: {params: {fill: blur}}",
+            "line 3 gives the key 'deletion' a second time",
+        ),
+        ("data: {kind: cub, path: birds, classes: [017]}", "line 1: YAML misreads 017"),
+    ],
+)
+def test_what_yaml_would_misread_is_refused(tmp_path, text, message):
+    (tmp_path / "c.yaml").write_text(text)
+    with pytest.raises(seann.InputError, match=f"c.yaml: {message}"):
         resolve({}, ["c.yaml"])
 
 

@@ -12,6 +12,7 @@ from seann import InputError, store
 from seann.config import NamedModel
 from seann.data.pictures import View
 from seann.models import architectures
+from seann.models.classes import match
 from seann.models.preprocessing import preprocessing
 from seann.steps import classifier, data, samples
 from seann.steps.runtime import open_shard
@@ -87,6 +88,15 @@ def test_labels_that_do_not_match_the_outputs_are_an_error(tmp_path, colours):
         Stages(tmp_path, colours, {**model, "weights": str(tmp_path / "w.safetensors")})
 
 
+def test_published_imagenet_weights_know_their_classes():
+    model = NamedModel(kind="timm", name="resnet18")
+    for classes in (["1", "007"], ["n01443537", "n01514668"], ["goldfish", "cock"]):
+        names, outputs = match(classes, model, 1000)
+        assert names[1] == "goldfish" and outputs.tolist() == [1, 7, -1]
+    with pytest.raises(InputError, match="the label '1000' is none of the model's 1000 outputs"):
+        match(["1000"], model, 1000)
+
+
 def test_a_pickled_model_is_not_loaded(tmp_path):
     torch.save(torch.nn.Linear(1, 1), tmp_path / "w.pt")
     with pytest.raises(InputError, match=r"w\.pt: this is not a plain state dict"):
@@ -112,15 +122,18 @@ def test_preprocessing_equals_the_librarys_own(kind, name, size):
     "names",
     [
         None,
-        ("linear_model.LogisticRegression", "linear_model.Ridge"),
-        ("tree.DecisionTreeClassifier", "tree.DecisionTreeRegressor"),
-        ("ensemble.HistGradientBoostingClassifier", "ensemble.GradientBoostingRegressor"),
-        ("svm.LinearSVC", "neighbors.KNeighborsRegressor"),
+        ("sklearn.linear_model.LogisticRegression", "sklearn.linear_model.Ridge"),
+        ("sklearn.tree.DecisionTreeClassifier", "sklearn.tree.DecisionTreeRegressor"),
+        ("sklearn.ensemble.HistGradientBoostingClassifier", "sklearn.ensemble.GradientBoostingRegressor"),
+        ("sklearn.svm.LinearSVC", "sklearn.neighbors.KNeighborsRegressor"),
+        ("xgboost.XGBClassifier", "xgboost.XGBRegressor"),
     ],
 )
 def test_table_models_learn_and_come_back_from_their_file(tmp_path, task, names):
     regression = task == "regression"
-    model = {"kind": "sklearn", "name": f"sklearn.{names[regression]}"} if names else {"kind": "mlp"}
+    model = {"kind": "sklearn", "name": names[regression]} if names else {"kind": "mlp"}
+    if names:
+        pytest.importorskip(names[0].partition(".")[0])
     stages = Stages(
         tmp_path, {**PENGUINS, "task": task, "target_col": "body_mass_g" if regression else "species"}, model
     )

@@ -53,6 +53,12 @@ def test_scores_do_not_depend_on_cores_or_shard_size(finished, project):
     pd.testing.assert_frame_equal(project.scores(), finished.scores(), atol=1e-6)
 
 
+def test_a_selection_may_leave_a_shard_empty(project):
+    project.configure(select="wrong", samples="all", shard_size=7).run()
+    accuracy = json.loads((project.results / "run.json").read_text())["model"]["accuracy"]
+    assert project.scores()["sample"].nunique() == round(10 * (1 - accuracy)) < 7
+
+
 def test_names_stay_text_and_the_report_needs_no_network(finished):
     assert finished.scores()["sample"].str.startswith("'-").all()
     page = (finished.results / "report.html").read_text()

@@ -53,6 +53,7 @@ VARIANTS = {
     "header case": TEXT.replace("kind,body_mass", "KIND , Body Mass"),
     "value case": TEXT.replace("\ncat", "\nCat.", 1).replace("grün", "gru\u0308n", 1),
     "thousands": CLEAN.assign(body_mass=CLEAN["body_mass"].map("{:,}".format)).to_csv(index=False),
+    "units": CLEAN.assign(body_mass=CLEAN["body_mass"].map("{} g".format)).to_csv(index=False),
     "row numbers": CLEAN.to_csv(),
     "reversed": CLEAN.iloc[:, ::-1].to_csv(index=False),
 }
@@ -82,6 +83,8 @@ UNCLEAR_NUMBERS = "kind;mass\n" + "".join(f"{'ab'[row % 2]};1.{row}50\n" for row
         (UNCLEAR_NUMBERS, {}, "line 2, column 'mass': '1.050' may have a decimal or a thousands mark"),
         (TEXT.replace(",7.0", ",seven"), {}, "line 10, column 'age': 'seven' is not a number"),
         (TEXT + "Total,5\n", {}, "line 32 has 2 fields"),
+        (TEXT + "Total,90000,,120,,406\n", {}, "line 32 looks like a summary"),
+        (VARIANTS["units"].replace(" g,", " kg,", 1), {}, "line 2, column 'body_mass'.* is not a number"),
         (TEXT.encode("latin-1"), {}, "not UTF-8"),
         (TEXT.replace("legs", "age"), {}, "'age' twice"),
         (TEXT, {"target_col": "knd"}, "did you mean 'kind'"),

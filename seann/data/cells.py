@@ -32,6 +32,18 @@ def _parse(text: pd.Series, decimal: str) -> pd.Series:
     return bare.where(fits).str.replace(group, "", regex=True).str.replace(",", ".").astype(float)
 
 
+def _without_unit(text: pd.Series) -> pd.Series:
+    """`39.1 mm` as `39.1`, where most of a column is written so. Another unit among them stays, and is an error."""
+    units = text.str.extract(r"^[-+−]?[\d.,]+ ?((?![eE][-+]?\d)[^\W\d_][^\s,.]{0,7}|°[CF]?)$")[0].dropna()
+    if (
+        len(units) <= len(text) / 2
+        or units.isin(["st", "nd", "rd", "th"]).any()
+        or not text.str.contains("[ .,]").any()
+    ):
+        return text
+    return text.str.removesuffix(units.mode()[0]).str.strip()
+
+
 def numbers(frame: pd.DataFrame, decimal: str | None = None) -> dict[str, pd.Series]:
     """The numeric columns, as floats. One decimal mark holds for the file; unless given, its values say which."""
     result, readings = {}, {}
@@ -39,7 +51,7 @@ def numbers(frame: pd.DataFrame, decimal: str | None = None) -> dict[str, pd.Ser
         if pd.api.types.is_numeric_dtype(cells):
             result[name] = cells.astype(float)
             continue
-        text = tidy(cells)
+        text = _without_unit(tidy(cells))
         both = {mark: _parse(text, mark) for mark in ".,"}
         if len(text) and (both["."].notna() | both[","].notna()).mean() > 0.5:
             readings[name] = text, both

@@ -23,6 +23,7 @@ def prepare(data: TableData, seed: int) -> dict[str, Any]:
     """The arrays of the data artifact."""
     with blame(data.path):
         frame = sheets.read(Path(data.path), data.target_col)
+        _refuse_totals(frame)
         target = sheets.column(data.target_col, frame)
         deleted, dated, categorical = (
             _named(frame, key, getattr(data, key)) for key in ("cols_to_delete", "datetime_cols", "categorical_cols")
@@ -82,6 +83,13 @@ def _named(frame: pd.DataFrame, key: str, names: list[str]) -> set[str]:
         return {sheets.column(name, frame) for name in names}
 
 
+def _refuse_totals(frame: pd.DataFrame) -> None:
+    for name, cell in frame.iloc[-1].items():
+        is_label = re.fullmatch(r"(grand )?totals?:?|sum|mean|average", str(cell), re.IGNORECASE)
+        if is_label and (frame[name] == cell).sum() == 1:
+            raise InputError(f"line {frame.index[-1]} looks like a summary ({cell!r}), not a sample; remove it")
+
+
 def _all_dates(values: pd.Series) -> bool:
     return all(re.match(cells.DATE, value) for value in cells.tidy(values))
 
@@ -96,7 +104,7 @@ def _encode(values: pd.Series, train: np.ndarray) -> np.ndarray:
         if pd.api.types.is_datetime64_any_dtype(values):
             when = values.dt
             raw = np.stack(
-                [when.year, when.month, when.day, when.weekday, when.hour + when.minute / 60], 1, dtype=float
+                [when.year, when.month, when.day, when.day_of_week, when.hour + when.minute / 60], 1, dtype=float
             )
         else:
             raw = values.to_numpy(float)[:, None]

@@ -11,9 +11,11 @@ _BARS = 12
 
 
 def shades(maps: np.ndarray) -> np.ndarray:
-    """(N, n) -> 0..1 for drawing. The square root keeps the tail of a sparse map visible; negative values are 0."""
+    """(N, n) -> 0..1 for drawing: the root of the positive part, capped so that a few peaks don't hide the rest."""
     positive = np.maximum(maps, 0)
-    return np.sqrt(positive / np.maximum(positive.max(1, keepdims=True), 1e-30))
+    cap = np.quantile(positive, 0.985, axis=1, keepdims=True)
+    cap = np.where(cap > 0, cap, positive.max(1, keepdims=True))
+    return np.sqrt(np.minimum(positive / np.maximum(cap, 1e-30), 1))
 
 
 def gallery(results: Results, count: int, colormap: str) -> Figure:

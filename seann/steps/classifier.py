@@ -17,6 +17,7 @@ from seann.data.dataset import Dataset
 from seann.data.pictures import View
 from seann.errors import InputError, blame
 from seann.models import architectures, estimators, training
+from seann.models.classes import match
 from seann.models.predictor import Foreign, Predictor, as_logits
 from seann.models.preprocessing import preprocessing
 from seann.seeds import global_seed
@@ -62,9 +63,7 @@ def prepare(
     first = torch.from_numpy(data.inputs(data.test[:1])).to(place)
     with blame("model"), torch.no_grad():
         width = predictor(first).shape[1]
-    names, outputs = _match(
-        classes, getattr(section, "classes", None) if section.train == "none" else classes, width, task
-    )
+    names, outputs = ([], np.array([-1])) if task == "regression" else match(classes, section, width)
     answers = []
     for part in tqdm(np.array_split(data.test, -(-len(data.test) // predictor.budget(first))), "testing"):
         with torch.no_grad():
@@ -123,29 +122,10 @@ def _network(model: Any, data: Dataset, task: str, pretrained: list[str], place:
     return network
 
 
-def _match(classes: list[str], names: list[str] | None, width: int, task: str) -> tuple[list[str], np.ndarray]:
-    """The name of each of the model's outputs, and the output of each of the data's classes, then -1 for no label."""
-    if task == "regression":
-        return [], np.array([-1])
-    if names is None:
-        # Numbers are output indices. Other names are in sorted order, as torchvision's ImageFolder trains them.
-        indices = all(name.isdecimal() for name in classes)
-        names = [str(output) for output in range(width)] if indices else classes
-        classes = [str(int(name)) for name in classes] if indices else classes
-    unknown = [name for name in classes if name not in names]
-    if len(names) != width or unknown:
-        cause = f"the label {unknown[0]!r} is none of" if unknown else f"{len(names)} classes don't match"
-        raise InputError(
-            f"model: {cause} the model's {width} outputs. Set `model.train` to head or all, "
-            "name every output in `model.classes`, or label the samples with output indices"
-        )
-    return names, np.array([*map(names.index, classes), -1])
-
-
 def _drop_results_of_other_weights(folder: Path, checksum: str) -> None:
     """The same config trains other weights on other hardware. What the old ones gave must not mix with the new."""
     record = folder / "checksum.txt"
-    if record.is_file() and record.read_text() != checksum:
+    if not record.is_file() or record.read_text() != checksum:
         results = folder.parents[1]
         for derived in results.glob(f"*/*-{folder.name}-*"):
             shutil.rmtree(derived)

@@ -1,5 +1,6 @@
 """The metric stage: every method and metric on one shard, in one job, so that they share model passes."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -31,18 +32,16 @@ def score(
     **run: Any,
 ) -> None:
     """`cells[method][metric]` is the digest of all that those scores depend on, and their name in the artifact."""
-    arrays = _scored_before(Path(scores), {key for row in cells.values() for key in row.values()})
+    stored = {method: store.Artifact(path)["values"] for method, path in zip(methods, maps, strict=True)}
+    checksums = {key: zlib.crc32(stored[method].tobytes()) for method, row in cells.items() for key in row.values()}
+    arrays = _scored_before(Path(scores), checksums) | {f"{key}.of": value for key, value in checksums.items()}
     due = {method: [metric for metric, key in row.items() if key not in arrays] for method, row in cells.items()}
     print("scoring:", {method: names for method, names in due.items() if names})
     shard = open_shard(**run)
     available = abilities(images=shard.features.is_image, task=shard.model.task, torch_model=True, masks=True)
     needed = {metric for names in due.values() for metric in names}
     scorers = {key: Metric(key, MetricEntry(**metrics[key]), shard.model, shard.context, available) for key in needed}
-    values = {
-        method: torch.from_numpy(store.Artifact(path)["values"]).to(shard.inputs.device)
-        for method, path in zip(methods, maps, strict=True)
-        if due[method]
-    }
+    values = {method: torch.from_numpy(stored[method]).to(shard.inputs.device) for method in methods if due[method]}
     entries = {name: entry_of(entry) for name, entry in methods.items()}
     explainers: dict[Predictor, Methods] = {}
 
@@ -70,11 +69,12 @@ def score(
     store.write(scores, arrays | empty | {key: np.concatenate(pieces) for key, pieces in parts.items()})
 
 
-def _scored_before(path: Path, wanted: set[str]) -> dict[str, np.ndarray]:
-    """Scores of this shard that a run with other methods or metrics has already made."""
-    found: dict[str, np.ndarray] = {}
+def _scored_before(path: Path, checksums: dict[str, int]) -> dict[str, Any]:
+    """Scores that a run with other methods or metrics has already given to the very same maps of this shard."""
+    found: dict[str, Any] = {}
     for other in path.parents[1].glob(f"*/{path.name}"):
         with suppress(store.Damaged):
             arrays = store.Artifact(other)
-            found |= {name: arrays[name] for name in arrays if name.partition(".")[0] in wanted and name not in found}
+            same = {key for key in checksums.keys() - found if key in arrays and arrays[f"{key}.of"] == checksums[key]}
+            found |= {name: arrays[name] for name in arrays if name.partition(".")[0] in same}
     return found
