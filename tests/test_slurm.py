@@ -16,4 +16,5 @@ def test_a_cluster_gives_the_same_scores(finished, tmp_path):
     assert project.scores().equals(finished.scores()) and (project.results / "report.html").is_file()
     # Data, classifier, two explainers on two shards, SEA and scores on each shard, and the results.
     assert len(re.findall("has been submitted with SLURM jobid", output)) == 1 + 1 + 4 + 2 + 2 + 1
-    assert "MinMemoryNode=6000M" in subprocess.check_output(["scontrol", "show", "jobs"], text=True)
+    jobs = subprocess.check_output(["scontrol", "show", "jobs"], text=True)
+    assert "MinMemoryNode=6000M" in jobs and "TimeLimit=08:00:00" in jobs

@@ -9,17 +9,17 @@ latency-wait: 60
 show-failed-logs: true
 slurm-status-command: squeue # the default, sacct, waits for ever on a cluster with no accounting database
 
-# Each retry gets more memory and time. Set slurm_partition and slurm_account here if your cluster needs them.
+# Each retry gets more memory, and more minutes. Set slurm_partition and slurm_account here if your cluster needs them.
 retries: 2
 default-resources:
   mem_mb: 1500 * attempt
-  runtime: f"{20 * attempt}m"
+  runtime: 20 * attempt
 set-resources:
-  prepare_data: {mem_mb: 4000 * attempt, runtime: 'f"{60 * attempt}m"'}
-  prepare_classifier: {mem_mb: 6000 * attempt, runtime: 'f"{480 * attempt}m"'}
-  compute_heatmaps: {mem_mb: 4000 * attempt, runtime: 'f"{60 * attempt}m"'}
-  combine_heatmaps: {mem_mb: 4000 * attempt, runtime: 'f"{60 * attempt}m"'}
-  score_shard: {mem_mb: 4000 * attempt, runtime: 'f"{120 * attempt}m"'}
+  prepare_data: {mem_mb: 4000 * attempt, runtime: 60 * attempt}
+  prepare_classifier: {mem_mb: 6000 * attempt, runtime: 480 * attempt}
+  compute_heatmaps: {mem_mb: 4000 * attempt, runtime: 60 * attempt}
+  combine_heatmaps: {mem_mb: 4000 * attempt, runtime: 60 * attempt}
+  score_shard: {mem_mb: 4000 * attempt, runtime: 120 * attempt}
 # Jobs are single-threaded and many. The classifier's rule takes `model.threads` from the config.
 set-threads:
   compute_heatmaps: 1
