@@ -1,8 +1,9 @@
 """What a run was made with."""
 
 import platform
+from contextlib import suppress
 from datetime import UTC, datetime
-from importlib.metadata import distributions
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from seann.store import FORMAT
@@ -15,7 +16,10 @@ _PACKAGES = {
 
 def record(config: dict[str, Any], code: str, data: str, devices: list[str]) -> dict[str, Any]:
     """`code` and `data` are digests of the package's source and of the data's files."""
-    versions = {name: d.version for d in distributions() if (name := (d.name or "").lower()) in _PACKAGES}
+    versions = {"python": platform.python_version()}
+    for package in sorted(_PACKAGES):
+        with suppress(PackageNotFoundError):
+            versions[package] = version(package)
     return {
         "format_version": FORMAT,
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -24,5 +28,5 @@ def record(config: dict[str, Any], code: str, data: str, devices: list[str]) -> 
         "data_digest": data,
         "devices": devices,
         "platform": platform.platform(),
-        "versions": {"python": platform.python_version(), **dict(sorted(versions.items()))},
+        "versions": versions,
     }
