@@ -84,7 +84,7 @@ def test_the_installed_command_runs_in_an_empty_folder(tmp_path, source):
             [site / "bin/seann", *arguments], cwd=work, env=environment, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
-        return done.stderr
+        return done.stdout + done.stderr
 
     subprocess.run(install, check=True)
     assert str(site / "seann/workflow/profiles/default") in seann("--cores", "all")
