@@ -59,7 +59,7 @@ def fit(heatmaps: Array, bits: NDArray[np.bool_], settings: Settings) -> tuple[D
 
 def attribute(dsf: DSF, heatmaps: Array) -> Array:
     """Marginal gains (B, n), scaled to 0..1. Zero where no heatmap tells any two features apart."""
-    return rescale(marginal_gains(dsf, priority(heatmaps))) * heatmaps.any((1, 2), keepdims=True)[:, 0]
+    return rescale(marginal_gains(dsf, priority(heatmaps))) * (heatmaps.max((1, 2)) > 0)[:, None]
 
 
 def fit_all(heatmaps: Array, settings: Settings) -> Iterator[tuple[slice, DSF]]:
