@@ -28,7 +28,7 @@ WORK = {
 
 
 def timed(folder: Path, *command: str) -> tuple[float, float]:
-    """Seconds, and the most gigabytes that any one process held."""
+    """Seconds, and a bound on the gigabytes that any one process held: Linux counts this one's towards it."""
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
     with (folder / "log.txt").open("w") as log:
         started = time.perf_counter()
@@ -63,13 +63,14 @@ def classifier(folder: Path) -> tuple[nn.Module, Tensor]:
 def through_the_api(folder: Path, count: int) -> None:
     model, images = classifier(folder)
     images, maps = images[:count], {}
+    labels = model(images).argmax(1)
     for name, entry in WORK["explainers"].items():
         explainer = seann.CaptumExplainer(model, "classification", entry["class"])
         explainer.init_explainer(**entry.get("params", {}))
-        maps[name] = explainer.explain(images).abs()[:, 0]
+        maps[name] = explainer.explain(images, label=labels).abs()[:, 0]
     heatmaps = torch.stack(list(maps.values()), 1)
     maps |= {"sea": seann.ensemble(heatmaps), "mean": (heatmaps / heatmaps.amax((2, 3), keepdim=True)).mean(1)}
-    scores = seann.evaluate(model, images, maps, metrics=list(DEFAULT["metrics"]), value_range=(0, 1))
+    scores = seann.evaluate(model, images, maps, labels, list(DEFAULT["metrics"]), value_range=(0, 1))
     scores.to_csv(folder / "scores.csv")
     seann.summarise(scores)
 
@@ -95,7 +96,7 @@ def whole_test_set(folder: Path, idx_files: str | None) -> Iterator[Row]:
         "10,000 images",
         torch.nan,
         seconds,
-        f"largest job {memory:.1f} GB, report {report:.1f} MB",
+        f"every job under {memory:.1f} GB, report {report:.1f} MB",
     )
     yield Row("Dry run of a new config", "10,000 images", torch.nan, dry)
     yield Row("Run with nothing to do", "10,000 images", torch.nan, snakemake(folder, config)[0])

@@ -67,7 +67,7 @@ def experiments() -> dict[str, list[dict[str, Any]]]:
         "brain_mri": [_config("brain_mri", model=_config("cub")["model"])],
         "fashion_second_cnn": [_config("fashion_probing", rivals, model=second)],
         "imagenet_resnet50": [
-            _config("imagenet", rivals, samples=8, model={"kind": "timm", "name": "resnet50.a1_in1k"})
+            _config("imagenet", rivals, samples=4, model={"kind": "timm", "name": "resnet50.a1_in1k"})
         ],
         **{f"{name}_forest": [_with_forest(name)] for name in ("titanic", "mpg")},
     }

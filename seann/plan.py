@@ -192,7 +192,8 @@ class Plan:
 
     def _preflight(self) -> dict[str, Any]:
         config = self.config.model_dump_json(by_alias=True)
-        answer = self.cache / f"checked-{digest(config, self.code, _label(self.scores))}.json"
+        checked = self.config.model_dump(exclude={"samples", "shard_size", "rows", "device"})
+        answer = self.cache / f"checked-{digest(checked, self.code, _label(self.scores))}.json"
         with suppress(OSError, ValueError):
             return json.loads(answer.read_text(encoding="utf-8"))
         self.cache.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """Run a step as a job."""
 
+import gc
 import json
 import sys
 import traceback
@@ -40,3 +41,4 @@ def run(step: Callable[..., None], inputs: Mapping[str, Any], outputs: Mapping[s
             print(f"\n{message}\n", file=terminal, flush=True)  # first, since the log's disk may be full
             traceback.print_exc(file=file)
             raise SystemExit(1) from None
+    gc.freeze()  # the process ends here, and searching torch's objects for garbage would take a fifth of a second

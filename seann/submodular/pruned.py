@@ -6,6 +6,7 @@ A candidate waits in a heap under the best upper bound known for it, and is refi
 2. Take the first layer exactly, and let t be the rise of its outputs, weighted by df/dh. In the next layer, let
    P = sum(df/dh * h). By Jensen's inequality the weighted rise of that layer is at most P (sqrt(1 + 2t/P) - 1),
    and so on up to the output. This costs no matrix product, and is tight when the units rise in proportion.
+   It is taken first in single precision, with room for the rounding, and then in double.
 3. Its exact gain. A candidate on top with its exact gain is the one that dense greedy picks.
 """
 
@@ -20,6 +21,7 @@ from seann.submodular.dsf import Array, Indices
 
 _compiled: Any = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 _ROUNDING = 1e-13  # of the function's value: added to each bound, so that rounding cannot prune the winner
+_SINGLE = 2.0**-24  # the relative error of one operation in single precision
 _FLOOR = 1e-30  # keeps the slope of a unit at zero finite, and so large that nothing behind it is pruned
 
 
@@ -61,10 +63,16 @@ def _backward(weights: tuple[Array, ...], layers: Array, slopes: Array, masses: 
 
 
 @_compiled
-def _bound(column: Array, z: Array, outputs: Array, slopes: Array, masses: Array) -> float:
-    rise = 0.0
+def _rise(column: Any, z: Any, outputs: Any, slopes: Any) -> float:
+    """t, in the precision of the arrays."""
+    rise = z.dtype.type(0)
     for i in range(z.size):
-        rise += slopes[i] * (math.sqrt(z[i] + column[i]) - outputs[i])
+        rise += slopes[i] * (np.sqrt(z[i] + column[i]) - outputs[i])
+    return rise
+
+
+@_compiled
+def _bound(rise: float, masses: Array) -> float:
     for level in range(1, masses.size):
         if masses[level] > 0 and rise > 0:
             rise = 2 * rise / (math.sqrt(1 + 2 * rise / masses[level]) + 1)
@@ -82,16 +90,25 @@ def pruned_greedy(weights: tuple[Array, ...], biases: tuple[Array, ...], ranking
     z = biases[0].copy()
     value = _forward(weights, biases, z, layers)
     heap = [(-np.inf, j) for j in range(n)]
-    bounded_at, picked = np.full(n, -1), np.zeros(n, np.bool_)
+    screened_at, bounded_at, picked = np.full(n, -1), np.full(n, -1), np.zeros(n, np.bool_)
+    first32 = first.astype(np.float32)
     count = 0
     while count < ranking.size:
         _backward(weights, layers, slopes, masses)
+        z32, outputs32, slopes32 = z.astype(np.float32), layers[0].astype(np.float32), slopes[0].astype(np.float32)
+        can_screen = z.min() > 1e-12 and 1e-12 < masses[0] < 1e12  # well inside the range of single precision
         winner, reached, scored = -1, value, heap[:0]
         while heap and -heap[0][0] >= reached - value:
             stale, j = heap[0]
             if bounded_at[j] < count:
-                bounded_at[j] = count
-                bound = _bound(first[j], z, layers[0], slopes[0], masses)
+                if can_screen and screened_at[j] < count:
+                    screened_at[j] = count
+                    rise = float(_rise(first32[j], z32, outputs32, slopes32))
+                    rise += _SINGLE * (4 * masses[0] + (z.size + 8) * abs(rise))  # the most that rounding can hide
+                else:
+                    bounded_at[j] = count
+                    rise = _rise(first[j], z, layers[0], slopes[0])
+                bound = _bound(rise, masses)
                 heapq.heapreplace(heap, (max(stale, -bound - _ROUNDING * (value + bound)), j))
                 continue
             heapq.heappop(heap)
