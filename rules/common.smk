@@ -1,5 +1,4 @@
 import json
-import os
 import sys
 from pathlib import Path
 
@@ -10,6 +9,7 @@ sys.path.append(str(Path(str(workflow.current_basedir)).parent))
 
 from seann.errors import InputError
 from seann.experiment import resolve
+from seann.fingerprint import digest
 from seann.freshness import alarm, closing_words, settle
 from seann.plan import Plan
 from seann.report import FIGURES
@@ -22,11 +22,12 @@ except InputError as error:
 if workflow.is_main_process:
     settle(plan)
 
-# Snakemake doesn't quote the interpreter's path for scripts. From inside the checkout, `.venv/bin/python` has no space.
+# Snakemake doesn't quote the interpreter's path for scripts, so reach one that has a space through a link.
 if " " in sys.executable:
-    sys.executable = os.path.relpath(sys.executable)
-    if " " in sys.executable:
-        raise WorkflowError(f"Snakemake can't run scripts with a Python whose path has a space: {sys.executable}")
+    link = plan.cache / f"python-{digest(sys.prefix)}"
+    if not link.is_symlink():
+        link.symlink_to(sys.prefix)
+    sys.executable = str(link / Path(sys.executable).relative_to(sys.prefix))
 
 RESULTS = plan.results
 LOGS = f"{RESULTS}/logs"
