@@ -64,6 +64,7 @@ def experiments() -> dict[str, list[dict[str, Any]]]:
     return {
         **{name: [_config(name)] for name in plain},
         "fashion_mnist": [_config("fashion_mnist", seed=seed) for seed in range(3)],
+        "fashion_mnist_500": [_config("fashion_mnist", samples=500)],
         "brain_mri": [_config("brain_mri", model=_config("cub")["model"])],
         "fashion_second_cnn": [_config("fashion_probing", rivals, model=second)],
         "imagenet_resnet50": [

@@ -1,6 +1,6 @@
 # Probed SEA-NN beside greedy search on the model, which takes 2,450 rows a photo.
 name: imagenet_search
-samples: 16
+samples: 8
 data: {kind: images, path: data/imagenet/labels.csv}
 model: {kind: timm, name: resnet18.a1_in1k}
 
