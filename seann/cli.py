@@ -12,7 +12,4 @@ def main() -> None:
     options = {argument.partition("=")[0] for argument in arguments}
     if Path("config.yaml").is_file() and not options & {"--configfile", "--configfiles"}:
         arguments = ["--configfile=config.yaml", *arguments]
-    os.execv(
-        sys.executable,
-        [sys.executable, "-m", "snakemake", f"--snakefile={WORKFLOW / 'Snakefile'}", *arguments],
-    )
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", f"--snakefile={WORKFLOW / 'Snakefile'}", *arguments])

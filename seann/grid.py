@@ -72,11 +72,7 @@ class Features:
             return self.total(maps).float()
         pixels = tuple(self.owner.shape)
         for known in (self.input_shape, (1, *pixels)):
-            if self.is_image and shape in {
-                known,
-                (torch.Size(known).numel(),),
-                known[1:] if known[0] == 1 else (),
-            }:
+            if self.is_image and shape in {known, (torch.Size(known).numel(),), known[1:] if known[0] == 1 else ()}:
                 return (self.total(maps.reshape(-1, *known)) / self.owner.flatten().bincount()).float()
         raise InputError(
             f"maps have shape {tuple(maps.shape)}; expected (n_samples, {self.n}), "

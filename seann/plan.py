@@ -77,15 +77,9 @@ class Plan:
         if isinstance(data, ImageData):
             items, root = listing(data), str(root_of(data))
             with blame("data"):
-                content: Any = (
-                    items,
-                    [self.prints.file(Path(root, n)) for i in items for n in (i.path, i.mask) if n],
-                )
+                content: Any = (items, [self.prints.file(Path(root, n)) for i in items for n in (i.path, i.mask) if n])
         elif isinstance(data, FashionData) and data.path is None:
-            content, self.downloads = (
-                fashion.SHA256,
-                [f"{self.results}/downloads/{n}.gz" for n in fashion.SHA256],
-            )
+            content, self.downloads = (fashion.SHA256, [f"{self.results}/downloads/{n}.gz" for n in fashion.SHA256])
         else:
             with blame("data.path"):
                 files = fashion.files(str(data.path)) if isinstance(data, FashionData) else [Path(data.path)]

@@ -54,11 +54,7 @@ def _survey(config: Config) -> tuple[int, bool, bool]:
     """A bound on the held-out samples, and whether there are labels and masks."""
     data = config.data
     if isinstance(data, FashionData):
-        return (
-            len(fashion.read_idx(fashion.files(data.path)[-1])) if data.path else fashion.TEST_IMAGES,
-            True,
-            False,
-        )
+        return (len(fashion.read_idx(fashion.files(data.path)[-1])) if data.path else fashion.TEST_IMAGES, True, False)
     if isinstance(data, TableData):
         from seann.data import table
 

@@ -44,13 +44,7 @@ def _paired(a: np.ndarray, b: np.ndarray) -> tuple[float, float, float, int, flo
     if np.allclose(a, b, rtol=1e-6, atol=1e-12, equal_nan=True) or not differences.any():
         return mean, mean, mean, n, 1.0  # a t-test would find rounding significant
     if np.ptp(differences) <= 1e-12 * abs(mean):
-        return (
-            mean,
-            mean,
-            mean,
-            n,
-            stats.binomtest(n, n).pvalue,
-        )  # no spread for a t-test; the sign test holds
+        return (mean, mean, mean, n, stats.binomtest(n, n).pvalue)  # no spread for a t-test; the sign test holds
     test = stats.ttest_1samp(differences, 0)
     low, high = test.confidence_interval(1 - LEVEL)
     return mean, low, high, n, test.pvalue
@@ -88,16 +82,7 @@ def summarise(scores: pd.DataFrame, directions: Mapping[str, str | None] | None 
             rank = 1 + losers.count(method) if direction and len(values) > 1 else None
             mean = values.mean() if len(values) else np.nan
             rows.append(
-                (
-                    method,
-                    metric,
-                    mean,
-                    *_interval(values, seed),
-                    len(values),
-                    len(table) - len(values),
-                    direction,
-                    rank,
-                )
+                (method, metric, mean, *_interval(values, seed), len(values), len(table) - len(values), direction, rank)
             )
     columns = ["method", "metric", "mean", "ci_low", "ci_high", "n", "undefined", "better", "rank"]
     return pd.DataFrame(rows, columns=columns).astype({"rank": "Int64"})

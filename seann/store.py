@@ -46,10 +46,7 @@ def write_text(path: PathLike, text: str) -> None:
 def write(path: PathLike, arrays: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> None:
     """Write an npz file. Given an iterator, it holds one array in memory at a time."""
     with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
-        for pairs in (
-            [("format_version", FORMAT)],
-            arrays.items() if isinstance(arrays, Mapping) else arrays,
-        ):
+        for pairs in ([("format_version", FORMAT)], arrays.items() if isinstance(arrays, Mapping) else arrays):
             for name, array in pairs:
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)
@@ -70,14 +67,7 @@ class Artifact(Mapping[str, Any]):
         with Path(self.path).open("rb") as file:
             try:
                 yield np.load(file, allow_pickle=False)
-            except (
-                zipfile.BadZipFile,
-                ValueError,
-                EOFError,
-                KeyError,
-                OSError,
-                NotImplementedError,
-            ) as error:
+            except (zipfile.BadZipFile, ValueError, EOFError, KeyError, OSError, NotImplementedError) as error:
                 raise Damaged(self.path, type(error).__name__) from error
 
     def __getitem__(self, name: str) -> Any:

@@ -59,8 +59,7 @@ def colours(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "name", "train"),
-    [("timm", "test_resnet", "head"), ("torchvision", "shufflenet_v2_x0_5", "all")],
+    ("kind", "name", "train"), [("timm", "test_resnet", "head"), ("torchvision", "shufflenet_v2_x0_5", "all")]
 )
 def test_a_named_model_learns_new_classes_from_a_weights_file(tmp_path, colours, kind, name, train):
     model = {

@@ -89,8 +89,7 @@ def categories(cells: pd.Series, exact: bool = False) -> pd.Series:
 def labels(cells: pd.Series, exact: bool = False) -> pd.Series:
     """Class names. 1 and 1.0 are one class."""
     return categories(
-        cells.astype(object).map(lambda v: v if pd.isna(v) else re.sub(r"^(-?\d+)[.,]0+$", r"\1", str(v))),
-        exact,
+        cells.astype(object).map(lambda v: v if pd.isna(v) else re.sub(r"^(-?\d+)[.,]0+$", r"\1", str(v))), exact
     )
 
 

@@ -9,21 +9,7 @@ from seann.config import ImageData
 from seann.errors import InputError, blame
 from seann.plugins import hint
 
-SUFFIXES = {
-    ".jpg",
-    ".jpeg",
-    ".jpe",
-    ".jfif",
-    ".png",
-    ".gif",
-    ".bmp",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".avif",
-    ".ppm",
-    ".pgm",
-}
+SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".ppm", ".pgm"}
 _UNREADABLE = {".heic", ".heif", ".dcm"}
 HELD_OUT = {
     **dict.fromkeys(("train", "training"), False),
@@ -97,9 +83,7 @@ def _folder(root: Path) -> Iterator[Item]:
     labelled = len(set(classes)) > 1
     for path, label in zip(paths, classes, strict=True):
         yield Item(
-            path.as_posix(),
-            label if labelled else None,
-            test=HELD_OUT[path.parts[0].lower()] if depth else None,
+            path.as_posix(), label if labelled else None, test=HELD_OUT[path.parts[0].lower()] if depth else None
         )
 
 
@@ -114,11 +98,7 @@ def _cub(root: Path) -> Iterator[Item]:
     for image, path in paths.items():
         x, y, width, height = map(float, boxes[image].split())
         yield Item(
-            f"images/{path}",
-            classes[labels[image]],
-            None,
-            (x, y, x + width, y + height),
-            training[image] == "0",
+            f"images/{path}", classes[labels[image]], None, (x, y, x + width, y + height), training[image] == "0"
         )
 
 

@@ -19,14 +19,7 @@ from seann.seeds import generator, global_seed
 
 _CAMS = ("LayerGradCam", "GuidedGradCam")
 _SET_BY_US = {
-    *(
-        "self",
-        "inputs",
-        "target",
-        "additional_forward_args",
-        "internal_batch_size",
-        "return_convergence_delta",
-    ),
+    *("self", "inputs", "target", "additional_forward_args", "internal_batch_size", "return_convergence_delta"),
     *("feature_mask", "perturbations_per_eval", "return_input_shape", "show_progress", "kwargs"),
 }
 
@@ -62,13 +55,7 @@ class CaptumExplainer(GeneralExplainer):
         **options: Any,
     ) -> None:
         """`noise_draws` turns on the noise tunnel. `options` go to Captum's `attribute`."""
-        self.draws, self.level, self.layer, self.grid, self.options = (
-            noise_draws,
-            noise_level,
-            layer,
-            grid,
-            options,
-        )
+        self.draws, self.level, self.layer, self.grid, self.options = (noise_draws, noise_level, layer, grid, options)
         self._attribute: Any = None
 
     def explain(self, x_in: Tensor, **kwargs: Any) -> Tensor:

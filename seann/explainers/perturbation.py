@@ -28,10 +28,7 @@ def explain(explainer: Any, inputs: Tensor, labels: Tensor) -> Tensor:
         window = options.pop("sliding_window_shapes", max(1, min(features.shape) // 7) if fine.is_image else 1)
         window = (window,) * len(features.shape) if isinstance(window, int) else tuple(window)
         strides = options.pop("strides", tuple(max(1, side // 2) for side in window))
-        options |= {
-            "sliding_window_shapes": window,
-            "strides": strides if isinstance(strides, int) else tuple(strides),
-        }
+        options |= {"sliding_window_shapes": window, "strides": strides if isinstance(strides, int) else tuple(strides)}
     seed = explainer.context.seed
 
     def attribute(x: Tensor, target: Tensor) -> Tensor:

@@ -18,12 +18,7 @@ def fashion_cnn() -> nn.Module:
     """The layer sizes of the paper's classifier, which has no activation between its linear layers."""
     layers: list[nn.Module] = []
     for inputs, outputs, padding in ((1, 32, 1), (32, 64, 0)):
-        layers += [
-            nn.Conv2d(inputs, outputs, 3, padding=padding),
-            nn.BatchNorm2d(outputs),
-            nn.ReLU(),
-            nn.MaxPool2d(2),
-        ]
+        layers += [nn.Conv2d(inputs, outputs, 3, padding=padding), nn.BatchNorm2d(outputs), nn.ReLU(), nn.MaxPool2d(2)]
     return nn.Sequential(
         *layers, nn.Flatten(), nn.Linear(2304, 600), nn.Dropout(0.25), nn.Linear(600, 120), nn.Linear(120, 10)
     )
@@ -32,8 +27,7 @@ def fashion_cnn() -> nn.Module:
 def mlp(inputs: int, hidden: tuple[int, ...] = (64, 64)) -> nn.Module:
     sizes = (inputs, *hidden)
     return nn.Sequential(
-        *(layer for a, b in pairwise(sizes) for layer in (nn.Linear(a, b), nn.ReLU())),
-        nn.Linear(sizes[-1], 1),
+        *(layer for a, b in pairwise(sizes) for layer in (nn.Linear(a, b), nn.ReLU())), nn.Linear(sizes[-1], 1)
     )
 
 
@@ -53,19 +47,10 @@ def named(model: NamedModel, pretrained: bool) -> nn.Module:
         return timm.create_model(model.name, pretrained=pretrained, **model.params)
     from torchvision.models import get_model
 
-    architecture, weights, params = (
-        model.name.partition(".")[0],
-        torchvision_weights(model.name),
-        dict(model.params),
-    )
+    architecture, weights, params = (model.name.partition(".")[0], torchvision_weights(model.name), dict(model.params))
     # torchvision sets these only while it downloads, and a job builds the same network without the download.
     if architecture in ("googlenet", "inception_v3"):
-        params = {
-            "transform_input": True,
-            "init_weights": False,
-            "aux_logits": architecture != "googlenet",
-            **params,
-        }
+        params = {"transform_input": True, "init_weights": False, "aux_logits": architecture != "googlenet", **params}
     if architecture.startswith("vit_"):
         params = {"image_size": weights.meta["min_size"][0], **params}
     return get_model(architecture, weights=weights if pretrained else None, **params)

@@ -29,11 +29,7 @@ class Predictor(nn.Module):
     """
 
     def __init__(
-        self,
-        network: nn.Module,
-        task: str = "classification",
-        rows: int | None = None,
-        output: str | None = None,
+        self, network: nn.Module, task: str = "classification", rows: int | None = None, output: str | None = None
     ) -> None:
         super().__init__()
         if task not in ("classification", "regression"):

@@ -66,11 +66,7 @@ def cost(results: Results, summary: pd.DataFrame) -> Figure:
         colours = [results.colour(method) for method in rows["method"]]
         axes.vlines(rows["seconds"], rows["ci_low"], rows["ci_high"], colours)
         axes.scatter(rows["seconds"], rows["mean"], 26, colours, zorder=3)
-        axes.set(
-            xlabel="seconds a sample",
-            xlim=(rows["seconds"].min() / 4, rows["seconds"].max() * 4),
-            xscale="log",
-        )
+        axes.set(xlabel="seconds a sample", xlim=(rows["seconds"].min() / 4, rows["seconds"].max() * 4), xscale="log")
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.tick_params(which="minor", bottom=False)
@@ -93,12 +89,7 @@ def differences(results: Results, summary: pd.DataFrame, pairs: pd.DataFrame) ->
     figure, grid = panels([results.heading(metric) for metric in leaders], height=0.9 + 0.2 * len(results.methods))
     for axes, (metric, leader) in zip(grid, leaders.items(), strict=True):
         rows = both[(both["metric"] == metric) & (both["other"] == leader)]
-        _intervals(
-            axes,
-            results,
-            rows.sort_values("method", key=lambda c: c.map(results.methods.index)),
-            "difference",
-        )
+        _intervals(axes, results, rows.sort_values("method", key=lambda c: c.map(results.methods.index)), "difference")
         axes.axvline(0, color="black", linewidth=0.8)
         axes.set_xlabel(f"minus {short(leader)}")
     return figure
@@ -119,12 +110,6 @@ def agreement(results: Results, summary: pd.DataFrame) -> Figure:
     for (row, column), value in np.ndenumerate(matrix):
         ink = "white" if abs(value) > 0.6 else "black"
         axes.text(
-            column,
-            row,
-            "n/a" if np.isnan(value) else f"{value:.1f}",
-            ha="center",
-            va="center",
-            color=ink,
-            size=8,
+            column, row, "n/a" if np.isnan(value) else f"{value:.1f}", ha="center", va="center", color=ink, size=8
         )
     return figure

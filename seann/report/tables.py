@@ -53,8 +53,7 @@ def _grid(summary: pd.DataFrame, cells: list[str]) -> pd.DataFrame:
 def as_text(summary: pd.DataFrame) -> str:
     best = summary["rank"].fillna(0) == 1
     grid = _grid(
-        summary,
-        [number(mean) + ("*" if top else " ") for mean, top in zip(summary["mean"], best, strict=True)],
+        summary, [number(mean) + ("*" if top else " ") for mean, top in zip(summary["mean"], best, strict=True)]
     )
     grid["seconds"] = summary.groupby("method")["seconds"].first().map(number)
     return grid.rename_axis(index=None, columns=None).to_string() + "\n* no other method is significantly better\n"

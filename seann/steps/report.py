@@ -26,7 +26,6 @@ def write(
     record["config"]["figures"] = style  # changing these doesn't rewrite the record
     figures = {Path(path).stem: path for path in png if Path(path).stem not in ("gallery", "scores", "losses")}
     store.write_text(
-        html,
-        page.render(Results(**artifacts), tables.read_csv(summary), record, figures, bits, style["colormap"]),
+        html, page.render(Results(**artifacts), tables.read_csv(summary), record, figures, bits, style["colormap"])
     )
     store.write_text(receipt, key)

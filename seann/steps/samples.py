@@ -57,11 +57,7 @@ def cut(
         arrays["limits"] = view.inputs(np.array([0, 255]).reshape(2, 1, 1, 1))
     else:
         training = data.raw(data.train)
-        arrays |= {
-            "grid": [len(data.arrays["names"])],
-            "owner": data.arrays["columns"],
-            "names": data.arrays["names"],
-        }
+        arrays |= {"grid": [len(data.arrays["names"])], "owner": data.arrays["columns"], "names": data.arrays["names"]}
         arrays["limits"] = np.stack([training.min(0), training.max(0)])
     masks = data.masks(indices)
     store.write(samples, arrays if masks is None else {**arrays, "masks": masks})
