@@ -138,6 +138,60 @@ def test_logits_are_taken_from_a_tuple_or_a_dict(wrap):
     assert torch.equal(Predictor.of(wrap)(x), x)
 
 
+def test_a_module_with_a_predict_method_is_no_estimator(cnn, images):
+    expected = seann.SEANN(cnn).attribute(images)
+    cnn.predict = None
+    assert torch.equal(seann.SEANN(cnn).attribute(images), expected)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_a_torchscript_model_is_explained_as_its_source(cnn, images):
+    expected = explain(cnn, "IntegratedGradients", images)
+    torch.testing.assert_close(explain(torch.jit.script(cnn), "IntegratedGradients", images), expected)
+
+
+class Then(nn.Module):
+    def __init__(self, network, function):
+        super().__init__()
+        self.network, self.function = network, function
+
+    def forward(self, x):
+        return self.function(self.network(x))
+
+
+@pytest.mark.parametrize(
+    ("outputs", "squash"),
+    [
+        (3, nn.Softmax(1)),
+        (3, lambda z: {"p": z.softmax(-1)}),
+        (1, nn.Sigmoid()),
+        (1, lambda z: torch.sigmoid(z).squeeze(1)),
+    ],
+)
+def test_a_classifier_that_returns_probabilities_is_explained_and_scored_by_its_logits(cnn, images, outputs, squash):
+    cnn[-1] = nn.Linear(16, outputs)
+    cnn[-1].weight.data *= 500  # the probabilities round to 0 and 1, so a logarithm would not bring the logits back
+    squashed = Then(cnn, squash)
+    torch.testing.assert_close(Predictor.of(squashed)(images), Predictor.of(cnn)(images))
+    for method in ("IntegratedGradients", "DeepLift", "LayerGradCam", "FeatureAblation"):
+        torch.testing.assert_close(explain(squashed, method, images), explain(cnn, method, images))
+    assert seann.evaluate(squashed, images, {"m": images}).equals(seann.evaluate(cnn, images, {"m": images}))
+
+
+@pytest.mark.parametrize(
+    ("task", "function"),
+    [
+        ("regression", lambda x: x[:, 0].sigmoid()),
+        ("classification", lambda x: x * x.sigmoid()),
+        ("classification", lambda x: x.softmax(1).log()),
+        ("classification", lambda x: x.sigmoid().mul_(x)),
+    ],
+)
+def test_any_other_sigmoid_or_softmax_stays(task, function):
+    x = torch.randn(4, 3)
+    assert torch.equal(Predictor.of(function, task)(x), function(x).view(4, -1))
+
+
 def test_an_ambiguous_output_lists_its_keys():
     x = torch.randn(4, 3)
     with pytest.raises(seann.InputError, match="main, aux"):

@@ -12,7 +12,7 @@ from seann.errors import blame
 from seann.explainers.methods import Entry, Methods, check_entry
 from seann.grid import Features, checked, chunk_size
 from seann.models.plugin import Context
-from seann.models.predictor import Predictor
+from seann.models.predictor import Predictor, has_gradients
 
 HEATMAPS = {
     "ig": {"class": "IntegratedGradients"},
@@ -53,7 +53,7 @@ class SEANN(Attribution):
             rows,
             output,
         )
-        explainers = explainers or (FORWARD_HEATMAPS if hasattr(model, "predict") else HEATMAPS)
+        explainers = explainers or (HEATMAPS if has_gradients(model) else FORWARD_HEATMAPS)
         self.entries: dict[str, Entry] = {}
         for name, entry in explainers.items():
             with blame(f"explainers.{name}"):

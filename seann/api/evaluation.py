@@ -13,7 +13,7 @@ from seann.errors import InputError, blame
 from seann.grid import Features, checked
 from seann.metrics.scoring import Metric, batches
 from seann.metrics.trial import Subject, Trial
-from seann.models.plugin import Context, abilities
+from seann.models.plugin import Context, abilities_of
 from seann.models.predictor import Predictor
 
 _EXPLAIN_AGAIN = ("get_sensitivity", "get_randomisation")
@@ -53,8 +53,7 @@ def evaluate(
         if masks.shape[-2:] != x.shape[2:] or masks[0].numel() != features.owner.numel():
             raise InputError(f"masks have shape {tuple(masks.shape)}; expected (N, H, W), as the images")
         masks = masks.reshape(len(x), *x.shape[2:])
-    torch_model = getattr(predictor, "differentiable", True)
-    available = abilities(images=features.is_image, task=task, torch_model=torch_model, masks=masks is not None)
+    available = abilities_of(predictor, features, masks is not None)
     scorers = {}
     for key, given in (metrics if isinstance(metrics, Mapping) else dict.fromkeys(metrics)).items():
         with blame(f"metrics.{key}"):

@@ -36,7 +36,7 @@ def with_plain_relus(model: Predictor, inputs: Tensor) -> Predictor:
 
     hooks = [module.register_forward_pre_hook(count) for module in uses]
     with torch.no_grad():
-        expected = model.logits(network(inputs[:1]))
+        expected = model.logits(network, inputs[:1])
         for hook, module in zip(hooks, uses, strict=True):
             hook.remove()
             module.inplace = False  # type: ignore[assignment]
@@ -44,7 +44,7 @@ def with_plain_relus(model: Predictor, inputs: Tensor) -> Predictor:
         for parent in list(network.modules()):
             for name, child in parent._modules.items():
                 parent._modules[name] = shared.get(child, child)  # type: ignore[arg-type]
-        if not torch.allclose(model.logits(network(inputs[:1])), expected, atol=1e-5):
+        if not torch.allclose(model.logits(network, inputs[:1]), expected, atol=1e-5):
             raise InputError("the model relies on an in-place activation whose result it discards")
     return model.around(network)
 

@@ -48,7 +48,7 @@ def _find_layer(model: Predictor, sample: Tensor, name: str | None) -> tuple[nn.
 
     hooks = [layer.register_forward_hook(keep) for key, layer in layers.items() if name in (None, key)]
     with torch.enable_grad():
-        logit = model.logits(model.network(sample.detach().requires_grad_())).max()
+        logit = model.logits(model.network, sample.detach().requires_grad_()).max()
     for hook in hooks:
         hook.remove()
     slopes = torch.autograd.grad(logit, [output for _, output in outputs], allow_unused=True) if outputs else ()

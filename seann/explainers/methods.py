@@ -11,7 +11,7 @@ from seann.config import EnsembleEntry, ExplainerEntry, section_of
 from seann.errors import InputError, blame
 from seann.explainers.base import GeneralEnsemble, GeneralExplainer
 from seann.grid import Features, checked
-from seann.models.plugin import Context, abilities, attach, calls, require
+from seann.models.plugin import Context, abilities_of, attach, calls, require
 from seann.models.predictor import Predictor
 from seann.scaling import rescale
 
@@ -47,9 +47,7 @@ class Method:
         absolute = getattr(entry, "absolute", None)
         self.absolute = gradient and self.features.is_image if absolute is None else absolute
         with blame(self.key):
-            torch_model = getattr(model, "differentiable", True)
-            available = abilities(images=self.features.is_image, task=model.task, torch_model=torch_model, masks=True)
-            cls = check_entry(entry, available)
+            cls = check_entry(entry, abilities_of(model, self.features))
             named = (captum_name,) if gradient or captum_name in plugins.PERTURBATION_METHODS else ()
             self.plugin = attach(cls(model, model.task, *named), context, model)
             init = self.plugin.init_ensemble if isinstance(entry, EnsembleEntry) else self.plugin.init_explainer

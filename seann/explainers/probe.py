@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from seann.grid import Features
-from seann.models.predictor import Predictor, pick
+from seann.models.predictor import Predictor, has_gradients, pick
 from seann.submodular.dsf import Array
 
 # On images, the shares of steps that fill with noise and with a flat grey; the rest fill with zero. With zero
@@ -32,7 +32,7 @@ class Probe:
     ) -> None:
         self.model, self.features, self.inputs, self.streams = model.fast(inputs), features, inputs, streams
         self.labels = labels.repeat(2)
-        self.differentiable = getattr(model, "differentiable", True)
+        self.differentiable = has_gradients(model)
         self.history: list[tuple[Tensor, Tensor]] = []
         with torch.no_grad():
             self.clean = self.model(inputs).repeat(2, 1) if model.task == "regression" else None

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from seann.errors import InputError
 from seann.grid import Features
-from seann.models.predictor import Predictor
+from seann.models.predictor import Predictor, has_gradients
 from seann.seeds import global_seed, sample_seeds
 
 NEEDS = {
@@ -79,6 +79,10 @@ def abilities(*, images: bool, task: str, torch_model: bool, masks: bool) -> Map
         "classes": task == "classification",
         "masks": masks,
     }
+
+
+def abilities_of(model: Predictor, features: Features, masks: bool = True) -> Mapping[str, bool]:
+    return abilities(images=features.is_image, task=model.task, torch_model=has_gradients(model), masks=masks)
 
 
 def require(needs: Sequence[str], available: Mapping[str, bool]) -> None:

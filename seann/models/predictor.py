@@ -1,7 +1,7 @@
 """The one way that explainers and metrics call a model."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from seann.errors import InputError
 from seann.grid import chunk_size
+from seann.models.outputs import logits_of
 from seann.models.rewrite import rewritten
 
 
@@ -34,7 +35,9 @@ class Predictor(nn.Module):
         super().__init__()
         if task not in ("classification", "regression"):
             raise InputError(f"task is classification or regression, not {task!r}")
-        self.network = network.eval().requires_grad_(False)
+        self.network = network.eval()
+        for parameter in network.parameters():  # one by one, which TorchScript allows too
+            parameter.requires_grad_(False)
         self.task, self.row_limit, self.output_key = task, rows, output
         self.meter = Meter()
         # Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise it hands each
@@ -48,7 +51,8 @@ class Predictor(nn.Module):
         """Wrap a copy of a torch model, or wrap a scikit-learn estimator or a function, leaving it as it was."""
         if isinstance(model, Predictor):
             return model
-        network = copy.deepcopy(model) if isinstance(model, nn.Module) else Foreign(model, task)
+        with torch.no_grad():  # or TorchScript's copy stays tied to the original's parameters
+            network = copy.deepcopy(model) if isinstance(model, nn.Module) else Foreign(model, task)
         return cls(network, task, rows, output)
 
     def around(self, network: nn.Module) -> "Predictor":
@@ -89,11 +93,12 @@ class Predictor(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         self.meter.rows += len(inputs)
-        parts = [self.logits(self.network(part)) for part in inputs.split(self.budget(inputs))]
+        parts = [self.logits(self.network, part) for part in inputs.split(self.budget(inputs))]
         return parts[0] if len(parts) == 1 else torch.cat(parts)
 
-    def logits(self, output: Any) -> Tensor:
-        return as_logits(output, self.task, self.output_key)
+    def logits(self, network: nn.Module, inputs: Tensor) -> Tensor:
+        """One uncounted pass through `network`, this one's or a copy of it."""
+        return logits_of(network, inputs, self.task, self.output_key)
 
     @torch.no_grad()
     def targets(self, inputs: Tensor, target: Any = None) -> Tensor:
@@ -140,10 +145,9 @@ class Foreign(nn.Module):
     def __init__(self, model: Any, task: str) -> None:
         super().__init__()
         self.model, self.task = model, task
-        self.differentiable = not hasattr(model, "predict")
 
     def forward(self, inputs: Tensor) -> Any:
-        if self.differentiable:
+        if has_gradients(self.model):
             return self.model(inputs)
         rows = inputs.detach().cpu().double().numpy()
         if self.task == "regression":
@@ -153,32 +157,14 @@ class Foreign(nn.Module):
         return inputs.new_tensor(self.model.decision_function(rows))
 
 
+def has_gradients(model: Any) -> bool:
+    """False for an estimator, however it is wrapped. A torch module may have a `predict` method too."""
+    if isinstance(model, (Predictor, Foreign)):
+        return has_gradients(model.network if isinstance(model, Predictor) else model.model)
+    return isinstance(model, nn.Module) or not hasattr(model, "predict")
+
+
 def pick(values: Tensor, labels: Tensor) -> Tensor:
     """(N, ..., classes) and (N,) -> (N, ...): each sample's own class."""
     index = labels.view(-1, *[1] * (values.ndim - 1)).expand(*values.shape[:-1], 1)
     return values.gather(-1, index)[..., 0]
-
-
-def as_logits(output: Any, task: str, key: str | None = None) -> Tensor:
-    """Whatever a model returns -> (N, classes). A single logit becomes two classes with the sigmoid's odds."""
-    if not isinstance(output, Tensor):
-        output = _choose(output, key)
-    if output.ndim > 2 and output.shape[2:].numel() > 1:
-        raise InputError(f"the model returns shape {tuple(output.shape)}, not (samples, classes)")
-    logits = output.reshape(len(output), -1)
-    if task == "regression" and logits.shape[1] > 1:
-        raise InputError(f"a regression model returns one value a sample, not {logits.shape[1]}")
-    return torch.cat([-logits, logits], 1) / 2 if task != "regression" and logits.shape[1] == 1 else logits
-
-
-def _choose(output: Any, key: str | None) -> Tensor:
-    if hasattr(output, "_asdict"):
-        output = output._asdict()
-    if isinstance(output, (tuple, list)):
-        output = dict(enumerate(output))
-    parts = {str(name): part for name, part in (output if isinstance(output, Mapping) else vars(output)).items()}
-    fitting = [name for name, part in parts.items() if isinstance(part, Tensor) and part.ndim in (1, 2)]
-    chosen = key if key is not None else "logits" if "logits" in parts else fitting[0] if len(fitting) == 1 else None
-    if str(chosen) not in parts:
-        raise InputError(f"the model returns {', '.join(parts)}: name the logits among these with `output`")
-    return parts[str(chosen)]

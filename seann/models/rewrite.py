@@ -19,19 +19,19 @@ class ChannelsLast(nn.Module):
         return self.network(inputs.to(memory_format=torch.channels_last))
 
 
-def rewritten(network: nn.Module, like: Tensor, logits: Callable[[Any], Tensor]) -> nn.Module:
+def rewritten(network: nn.Module, like: Tensor, logits: Callable[[nn.Module, Tensor], Tensor]) -> nn.Module:
     """Apply each rewrite that `network` allows and that leaves its logits as they were on inputs `like` these."""
     convolutions = sum(isinstance(module, nn.Conv2d) for module in network.modules())
     if convolutions == 0 or any(m._forward_hooks or m._forward_pre_hooks for m in network.modules()):
         return network
     probe = torch.rand(2, *like.shape[1:], generator=torch.Generator().manual_seed(0)).to(like)
     with torch.no_grad():
-        expected = logits(network(probe))
+        expected = logits(network, probe)
         for rewrite in (_fused, ChannelsLast):
             # Tracing fails on control flow, and channels-last on `view`. Such a model runs as it is.
             with suppress(Exception):
                 candidate = rewrite(_copy_layers(network))
-                if (logits(candidate(probe)) - expected).abs().max() <= 1e-4 * expected.abs().max():
+                if (logits(candidate, probe) - expected).abs().max() <= 1e-4 * expected.abs().max():
                     network = candidate
     return network
 

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from seann.errors import InputError
 from seann.models.architectures import head_of, new_head
-from seann.models.predictor import as_logits
+from seann.models.outputs import logits_of
 
 Loader = Callable[[np.ndarray], Tensor]  # places among the training samples -> inputs
 
@@ -31,7 +31,7 @@ def train_all(network: nn.Module, load: Loader, labels: Tensor, model: Any, task
     with tqdm(total=epochs * batches, desc="training") as progress:
         for _ in range(epochs):
             for rows in torch.randperm(count).tensor_split(batches):  # even sizes: batch norm fails on a lone sample
-                logits = as_logits(network(load(rows.numpy())), task, getattr(model, "output", None))
+                logits = logits_of(network, load(rows.numpy()), task, getattr(model, "output", None))
                 loss = (
                     mse_loss(logits[:, 0], labels[rows])
                     if task == "regression"

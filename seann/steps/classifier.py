@@ -18,7 +18,8 @@ from seann.data.pictures import View
 from seann.errors import InputError, blame
 from seann.models import architectures, estimators, training
 from seann.models.classes import match
-from seann.models.predictor import Foreign, Predictor, as_logits
+from seann.models.outputs import logits_of
+from seann.models.predictor import Foreign, Predictor
 from seann.models.preprocessing import preprocessing
 from seann.seeds import global_seed
 from seann.steps.runtime import choose_device, device_name, model_section
@@ -103,7 +104,7 @@ def _network(model: Any, data: Dataset, task: str, pretrained: list[str], place:
 
     outputs = 1 if task == "regression" else len(data.arrays["classes"])
     with blame("model"), torch.no_grad():
-        width = as_logits(network.eval()(first), "classification", getattr(model, "output", None)).shape[1]
+        width = logits_of(network.eval(), first, "classification", getattr(model, "output", None)).shape[1]
     if start or width != outputs or model.kind == "mlp":
         architectures.new_head(network, outputs)
     network.to(place)

@@ -17,7 +17,7 @@ from seann.config import MetricEntry
 from seann.explainers.methods import Methods
 from seann.metrics.scoring import Metric, batches
 from seann.metrics.trial import Subject, Trial
-from seann.models.plugin import abilities
+from seann.models.plugin import abilities_of
 from seann.models.predictor import Predictor
 from seann.steps.maps import entry_of
 from seann.steps.runtime import open_shard
@@ -38,7 +38,7 @@ def score(
     due = {method: [metric for metric, key in row.items() if key not in arrays] for method, row in cells.items()}
     print("scoring:", {method: names for method, names in due.items() if names})
     shard = open_shard(**run)
-    available = abilities(images=shard.features.is_image, task=shard.model.task, torch_model=True, masks=True)
+    available = abilities_of(shard.model, shard.features)
     needed = {metric for names in due.values() for metric in names}
     scorers = {key: Metric(key, MetricEntry(**metrics[key]), shard.model, shard.context, available) for key in needed}
     values = {method: torch.from_numpy(stored[method]).to(shard.inputs.device) for method in methods if due[method]}
