@@ -15,9 +15,9 @@ _NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?([eE][-+]?\d+)?")
 
 
 def _typed(value: Any) -> Any:
-    """YAML's `1e-3`, and values nested in `--config`, arrive as text."""
+    """YAML's `1e-3`, and values nested in `--config`, arrive as text. A layer's name, such as 1.10, is text."""
     if isinstance(value, Mapping):
-        return {key: _typed(item) for key, item in value.items()}
+        return {key: item if key == "layer" else _typed(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_typed(item) for item in value]
     if isinstance(value, str) and _NUMBER.fullmatch(value):

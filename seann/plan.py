@@ -90,14 +90,14 @@ class Plan:
         self.dataset = f"{self.results}/data/{data_key}.npz"
 
         self.weights_spec = {"model": model.model_dump(include={"kind", "name", "params"})}
+        named = self.prints.named_files(model.params)
         fetches = isinstance(model, NamedModel) and model.pretrained and not model.weights
-        self.pretrained = [f"{self.results}/weights/{digest(self.weights_spec)}.safetensors"] * fetches
-        weights, factory = getattr(model, "weights", None), getattr(model, "factory", "sklearn")
+        self.pretrained = [f"{self.results}/weights/{digest(self.weights_spec, named)}.safetensors"] * fetches
+        weights, source = getattr(model, "weights", None), getattr(model, "factory", "").rpartition(":")[0]
+        # scikit-learn is a library like torch, and reading all its code would take seconds.
+        is_users = bool(source) and source.partition(".")[0] != "sklearn"
         with blame("model"):
-            own = (
-                weights and self.prints.file(weights),
-                factory.startswith("sklearn") or self._plugin(factory, model.params),
-            )
+            own = weights and self.prints.file(weights), is_users and self.prints.code(source), named
         self.model_key = self._key("classifier", data_key, model.model_dump(exclude={"weights"}), own)
         self.classifier = f"{self.results}/classifier/{self.model_key}/model.safetensors"
         self.predictions = f"{self.results}/classifier/{self.model_key}/predictions.npz"

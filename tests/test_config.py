@@ -3,6 +3,8 @@
 import pytest
 import torch
 import yaml
+from captum import attr
+from torch import nn
 from workflow import ROOT
 
 import seann
@@ -144,3 +146,13 @@ def test_a_metric_gets_the_keywords_that_it_names_and_may_return_a_scalar(cnn, i
     scores = seann.evaluate(cnn, images, {"m": lambda _, x, __: x}, 2, metrics).set_index("metric")["value"]
     assert scores["scalar"].tolist() == pytest.approx(images.sum(1).mean((1, 2)).tolist())
     assert scores["again"].tolist() == pytest.approx([3 + 2] * 5)
+
+
+@pytest.mark.parametrize(("written", "layer"), [("2", "2"), ("'2'", "2"), ("'1.10'", "1.10")])
+def test_a_layers_name_may_look_like_a_number(images, written, layer):
+    convolutions = (nn.Conv2d(3, 3, 1) for _ in range(11))
+    model = nn.Sequential(nn.Conv2d(2, 3, 3), nn.Sequential(*convolutions), nn.ReLU(), nn.Flatten(), nn.Linear(180, 2))
+    entry = yaml.safe_load(f"{{class: LayerGradCam, params: {{layer: {written}, relu_attributions: false}}}}")
+    cam = attr.LayerGradCam(model, model.get_submodule(layer)).attribute(images, 1)
+    heatmaps = attr.LayerAttribution.interpolate(cam, (8, 12), "bilinear")
+    torch.testing.assert_close(seann.SEANN(model, {"cam": entry}).attribute(images, 1)[:, 0], seann.ensemble(heatmaps))

@@ -1,6 +1,7 @@
 """Exactly which jobs run after each kind of change."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -95,3 +96,14 @@ def test_a_fresh_checkout_redoes_nothing_until_a_module_is_edited(project, tmp_p
 
 def test_forcing_a_rule_redoes_what_follows(finished):
     assert finished.jobs("--forcerun", "train_dsfs") == sorted(on_shards(*SEA[1:]) + SCORING)
+
+
+def test_an_edited_model_redoes_all_whatever_its_file_is_called(project):
+    def classifier():
+        return re.search(r"classifier/\w+", project.run("-n", "classifier"))[0]
+
+    source = (project.folder / "net.py").rename(project.folder / "sklearn_like.py")
+    project.configure(model={**CONFIG["model"], "factory": "sklearn_like.py:network"})
+    before = classifier()
+    source.write_text(source.read_text().replace("ReLU", "Tanh"))
+    assert classifier() != before

@@ -50,12 +50,13 @@ class CaptumExplainer(GeneralExplainer):
         self,
         noise_draws: PositiveInt | None = None,
         noise_level: NonNegativeFloat = 0.15,
-        layer: str | None = None,
+        layer: str | int | None = None,
         grid: PositiveInt | None = None,
         **options: Any,
     ) -> None:
         """`noise_draws` turns on the noise tunnel. `options` go to Captum's `attribute`."""
-        self.draws, self.level, self.layer, self.grid, self.options = (noise_draws, noise_level, layer, grid, options)
+        self.draws, self.level, self.grid, self.options = noise_draws, noise_level, grid, options
+        self.layer = None if layer is None else str(layer)
         self._attribute: Any = None
 
     def explain(self, x_in: Tensor, **kwargs: Any) -> Tensor:
