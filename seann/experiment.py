@@ -7,8 +7,9 @@ from typing import Any
 
 import yaml
 
-from seann.config import Config, FashionData, lower_keys, validate
+from seann.config import Config, FashionData
 from seann.errors import InputError, blame
+from seann.schema import lower_keys, validate
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries the workflow inside the package; in a checkout it lies beside it.

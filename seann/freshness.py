@@ -24,6 +24,7 @@ def is_current(plan: Plan, result: str) -> bool:
 
 
 def settle(plan: Plan) -> None:
+    """Follows the edges of rules/*.smk, which Snakemake has not yet built. A new input there needs one here."""
     dates: dict[str, int] = {}
 
     def follow(outputs: Iterable[str], inputs: Iterable[str]) -> None:

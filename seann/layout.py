@@ -1,4 +1,4 @@
-"""Which grid cell each pixel lies in."""
+"""Which grid cell each pixel lies in, and which batch each sample."""
 
 from collections.abc import Sequence
 
@@ -11,3 +11,8 @@ def cell_owners(size: Sequence[int], grid: int | Sequence[int]) -> tuple[tuple[i
     rows, across = (grid, grid) if isinstance(grid, int) else grid
     rows, across = min(rows, height), min(across, width)
     return (rows, across), (np.arange(height) * rows // height)[:, None] * across + np.arange(width) * across // width
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """Consecutive parts of `count` samples, each of `size` but the last."""
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]

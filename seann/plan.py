@@ -5,23 +5,21 @@ file that exists is current, whatever its date, and with or without Snakemake's 
 """
 
 import json
-import os
 import re
 import shutil
-import subprocess
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from seann import plugins, provenance, store
+from seann import gate, plugins, provenance, store
 from seann.config import Config, EnsembleEntry, FashionData, ImageData, NamedModel, section_of
 from seann.data import fashion
 from seann.data.listings import listing, root_of
-from seann.errors import InputError, blame
+from seann.errors import blame
 from seann.fingerprint import PACKAGE, Fingerprints, digest
+from seann.layout import spans
 from seann.report import FIGURES
 
 CACHE = Path(".snakemake", "seann")
@@ -50,16 +48,18 @@ class Plan:
         self.cache = CACHE / digest(prefix, config.name)
         self.prints = Fingerprints(self.cache / "files.json")
         self.stages: dict[tuple[str, str], Stage] = {}
+        self._plan_data()
         self._plan_model()
         self._plan_methods()
         self._plan_scores()
         self.code = digest(sorted(self.prints.code(f"seann.{name}") for name in _modules()))
-        answer = self._preflight()
+        answer = gate.admit(config, self.cache, self.code, _label(self.scores))
         count = answer["count"] if config.samples == "all" else min(answer["count"], config.samples)
         size = config.shard_size or SHARD_SIZES[config.data.kind]
-        self.shards = [f"{start}-{min(start + size, count)}" for start in range(0, count, size)]
+        self.shards = [f"{span.start}-{span.stop}" for span in spans(count, size)]
         self._plan_results(answer["directions"])
-        self._remember("files.json", json.dumps(self.prints.used))
+        with suppress(OSError):  # jobs on a cluster plan at the same time, and any one's copy will do
+            store.write_text(self.cache / "files.json", json.dumps(self.prints.used))
 
     def _key(self, step: str, *parts: Any) -> str:
         return digest(self.prints.code(f"seann.steps.{step}"), *parts)
@@ -71,15 +71,16 @@ class Plan:
         label = f"{re.sub(r'[^A-Za-z0-9_]+', '_', name)[:40]}-{self.model_key}-{key}"
         return self.stages.setdefault((kind, label), Stage(f"{self.results}/{kind}/{label}", spec, **links))
 
-    def _plan_model(self) -> None:
-        config, data, model = self.config, self.config.data, self.config.model
-        self.downloads, root = [], ""
+    def _plan_data(self) -> None:
+        config, data = self.config, self.config.data
+        self.downloads, self.root = [], ""
         if isinstance(data, ImageData):
-            items, root = listing(data), str(root_of(data))
+            items, self.root = listing(data), str(root_of(data))
             with blame("data"):
-                content: Any = (items, [self.prints.file(Path(root, n)) for i in items for n in (i.path, i.mask) if n])
+                names = [name for item in items for name in (item.path, item.mask) if name]
+                content: Any = items, [self.prints.file(Path(self.root, name)) for name in names]
         elif isinstance(data, FashionData) and data.path is None:
-            content, self.downloads = (fashion.SHA256, [f"{self.results}/downloads/{n}.gz" for n in fashion.SHA256])
+            content, self.downloads = fashion.SHA256, [f"{self.results}/downloads/{name}.gz" for name in fashion.SHA256]
         else:
             with blame("data.path"):
                 files = fashion.files(str(data.path)) if isinstance(data, FashionData) else [Path(data.path)]
@@ -89,24 +90,27 @@ class Plan:
         data_key = self._key("data", self.data_digest, {**self.data_spec, "data": data.model_dump(exclude={"path"})})
         self.dataset = f"{self.results}/data/{data_key}.npz"
 
+    def _plan_model(self) -> None:
+        config, model = self.config, self.config.model
         self.weights_spec = {"model": model.model_dump(include={"kind", "name", "params"})}
         named = self.prints.named_files(model.params)
         fetches = isinstance(model, NamedModel) and model.pretrained and not model.weights
         self.pretrained = [f"{self.results}/weights/{digest(self.weights_spec, named)}.safetensors"] * fetches
         weights, source = getattr(model, "weights", None), getattr(model, "factory", "").rpartition(":")[0]
         # scikit-learn is a library like torch, and reading all its code would take seconds.
-        is_users = bool(source) and source.partition(".")[0] != "sklearn"
+        is_users = bool(source) and not re.match(r"sklearn\.(?!py$)", source)
         with blame("model"):
             own = weights and self.prints.file(weights), is_users and self.prints.code(source), named
-        self.model_key = self._key("classifier", data_key, model.model_dump(exclude={"weights"}), own)
+        self.model_key = self._key("classifier", Path(self.dataset).stem, model.model_dump(exclude={"weights"}), own)
         self.classifier = f"{self.results}/classifier/{self.model_key}/model.safetensors"
         self.predictions = f"{self.results}/classifier/{self.model_key}/predictions.npz"
-        self.run = {"model": model.model_dump(), "task": config.task, "root": root}
+        self.run = {"model": model.model_dump(), "task": config.task, "root": self.root}
         self.run |= config.model_dump(include={"seed", "rows", "device"})
-        self.classifier_spec = {**self.run, "kind": data.kind}
+        self.classifier_spec = {**self.run, "kind": config.data.kind}
 
         choice = config.model_dump(include={"select", "target", "grid", "seed"})
-        self.samples = self._stage("samples", config.select, self._key("samples", choice), {**choice, "root": root})
+        spec = {**choice, "root": self.root}
+        self.samples = self._stage("samples", config.select, self._key("samples", choice), spec)
 
     def _plan_methods(self) -> None:
         self.maps: dict[str, Stage] = {}
@@ -183,26 +187,6 @@ class Plan:
                 ),
             },
         }
-
-    def _preflight(self) -> dict[str, Any]:
-        config = self.config.model_dump_json(by_alias=True)
-        checked = self.config.model_dump(exclude={"samples", "shard_size", "rows", "device"})
-        answer = self.cache / f"checked-{digest(checked, self.code, _label(self.scores))}.json"
-        with suppress(OSError, ValueError):
-            return json.loads(answer.read_text(encoding="utf-8"))
-        self.cache.mkdir(parents=True, exist_ok=True)
-        path = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
-        command = [sys.executable, "-P", "-m", "seann.preflight", str(answer)]
-        done = subprocess.run(
-            command, input=config.encode(), capture_output=True, env={**os.environ, "PYTHONPATH": path}
-        )
-        if done.returncode:
-            raise InputError(done.stderr.decode(errors="replace").strip())
-        return json.loads(answer.read_text(encoding="utf-8"))
-
-    def _remember(self, name: str, text: str) -> None:
-        with suppress(OSError):  # jobs on a cluster plan at the same time, and any one's copy will do
-            store.write_text(self.cache / name, text)
 
     def record_start(self) -> None:
         """Keep what this invocation runs with, whatever its targets."""

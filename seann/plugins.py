@@ -20,6 +20,7 @@ GRADIENT_METHODS = (
     *("GuidedBackprop", "Deconvolution", "GuidedGradCam", "LayerGradCam"),
 )
 PERTURBATION_METHODS = ("Occlusion", "FeatureAblation", "Lime", "KernelShap", "ShapleyValueSampling")
+CAPTUM_METHODS = GRADIENT_METHODS + PERTURBATION_METHODS
 
 
 def _within(module: str, *classes: str) -> dict[str, str]:
@@ -32,7 +33,7 @@ def _metrics(module: str, *keys: str) -> dict[str, str]:
 
 BUILT_IN = {
     "explainers": {
-        **dict.fromkeys(GRADIENT_METHODS + PERTURBATION_METHODS, "seann.explainers.captum:CaptumExplainer"),
+        **dict.fromkeys(CAPTUM_METHODS, "seann.explainers.captum:CaptumExplainer"),
         **_within("explainers.controls", "Random", "Centre", "Edges"),
         **_within("explainers.search", "GreedySearch"),
         **_within("explainers.imported", "Imported"),

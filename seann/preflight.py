@@ -1,7 +1,4 @@
-"""Check an experiment's plugins, model and data before any job starts.
-
-This imports torch, so the plan runs it in a process of its own and keeps the answer.
-"""
+"""Check an experiment's plugins, model and data before any job starts. `seann.gate` runs this."""
 
 import json
 import math

@@ -1,7 +1,8 @@
 """From per-sample scores to intervals, paired tests and ranks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,12 @@ from scipy import stats
 LEVEL = 0.05
 RESAMPLES = 1000
 _PAIR = ["metric", "method", "other", "difference", "ci_low", "ci_high", "n", "p", "p_adjusted"]
+
+
+def long_table(values: np.ndarray, samples: Any, methods: Sequence[str], metrics: Sequence[str]) -> pd.DataFrame:
+    """Scores (samples, methods, metrics), one a row."""
+    index = pd.MultiIndex.from_product([samples, methods, metrics], names=["sample", "method", "metric"])
+    return pd.DataFrame({"value": values.ravel()}, index).reset_index()
 
 
 def _by_metric(scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -44,7 +51,7 @@ def _paired(a: np.ndarray, b: np.ndarray) -> tuple[float, float, float, int, flo
     if np.allclose(a, b, rtol=1e-6, atol=1e-12, equal_nan=True) or not differences.any():
         return mean, mean, mean, n, 1.0  # a t-test would find rounding significant
     if np.ptp(differences) <= 1e-12 * abs(mean):
-        return (mean, mean, mean, n, stats.binomtest(n, n).pvalue)  # no spread for a t-test; the sign test holds
+        return mean, mean, mean, n, stats.binomtest(n, n).pvalue  # no spread for a t-test; the sign test holds
     test = stats.ttest_1samp(differences, 0)
     low, high = test.confidence_interval(1 - LEVEL)
     return mean, low, high, n, test.pvalue
@@ -70,11 +77,15 @@ def summarise(scores: pd.DataFrame, directions: Mapping[str, str | None] | None 
     For a metric in `directions` ("lower" or "higher"), `rank` is one more than the number of methods
     that are significantly better, so methods that the data can't tell apart share a rank.
     """
-    pairs = compare(scores)
+    return ranked(scores, compare(scores), directions or {}, seed)
+
+
+def ranked(scores: pd.DataFrame, pairs: pd.DataFrame, directions: Mapping[str, str | None], seed: int) -> pd.DataFrame:
+    """`summarise`, given what `compare` returns."""
     decided = pairs[pairs["p_adjusted"] < LEVEL]
     rows = []
     for metric, table in _by_metric(scores).items():
-        direction = (directions or {}).get(metric)
+        direction = directions.get(metric)
         own = decided[decided["metric"] == metric]
         losers = own["method"].where((own["difference"] > 0) == (direction == "lower"), own["other"]).tolist()
         for method in table:

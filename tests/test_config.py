@@ -10,6 +10,10 @@ from workflow import ROOT
 import seann
 from seann import preflight
 from seann.experiment import resolve
+from seann.explainers.methods import Method
+from seann.grid import Features
+from seann.models.plugin import Context
+from seann.models.predictor import Predictor
 
 TABLE = {
     "kind": "table",
@@ -152,7 +156,8 @@ def test_a_metric_gets_the_keywords_that_it_names_and_may_return_a_scalar(cnn, i
 def test_a_layers_name_may_look_like_a_number(images, written, layer):
     convolutions = (nn.Conv2d(3, 3, 1) for _ in range(11))
     model = nn.Sequential(nn.Conv2d(2, 3, 3), nn.Sequential(*convolutions), nn.ReLU(), nn.Flatten(), nn.Linear(180, 2))
-    entry = yaml.safe_load(f"{{class: LayerGradCam, params: {{layer: {written}, relu_attributions: false}}}}")
+    config = resolve(only(name="LayerGradCam", params=yaml.safe_load(f"{{layer: {written}, relu_attributions: no}}")))
+    method = Method("e", config.explainers["e"], Predictor.of(model), Context(Features.of(images)))
     cam = attr.LayerGradCam(model, model.get_submodule(layer)).attribute(images, 1)
-    heatmaps = attr.LayerAttribution.interpolate(cam, (8, 12), "bilinear")
-    torch.testing.assert_close(seann.SEANN(model, {"cam": entry}).attribute(images, 1)[:, 0], seann.ensemble(heatmaps))
+    expected = attr.LayerAttribution.interpolate(cam, (8, 12), "bilinear").abs().flatten(1)
+    torch.testing.assert_close(method(images, torch.ones(5, dtype=int), "abcde").values, expected, atol=1e-8, rtol=1e-3)

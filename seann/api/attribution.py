@@ -7,12 +7,13 @@ import torch
 from captum.attr import Attribution
 from torch import Tensor
 
-from seann.config import EnsembleEntry, ExplainerEntry, validate
+from seann.config import EnsembleEntry, ExplainerEntry
 from seann.errors import blame
 from seann.explainers.methods import Entry, Methods, check_entry
 from seann.grid import Features, checked, chunk_size
 from seann.models.plugin import Context
 from seann.models.predictor import Predictor, has_gradients
+from seann.schema import validate
 
 HEATMAPS = {
     "ig": {"class": "IntegratedGradients"},
@@ -45,14 +46,8 @@ class SEANN(Attribution):
         **settings: Any,
     ) -> None:
         super().__init__(model)
-        self.task, self.grid, self.columns, self.seed, self.rows, self.output = (
-            task,
-            grid,
-            columns,
-            seed,
-            rows,
-            output,
-        )
+        self.task, self.rows, self.output = task, rows, output
+        self.grid, self.columns, self.seed = grid, columns, seed
         explainers = explainers or (HEATMAPS if has_gradients(model) else FORWARD_HEATMAPS)
         self.entries: dict[str, Entry] = {}
         for name, entry in explainers.items():

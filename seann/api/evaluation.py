@@ -8,13 +8,15 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from seann.config import MetricEntry, validate
+from seann.config import MetricEntry
 from seann.errors import InputError, blame
 from seann.grid import Features, checked
 from seann.metrics.scoring import Metric, batches
 from seann.metrics.trial import Subject, Trial
 from seann.models.plugin import Context, abilities_of
 from seann.models.predictor import Predictor
+from seann.schema import validate
+from seann.statistics import long_table
 
 _EXPLAIN_AGAIN = ("get_sensitivity", "get_randomisation")
 
@@ -85,5 +87,4 @@ def evaluate(
         for column, name in enumerate(maps):
             subject = Subject(trial, name, maps[name][part])
             values[part, column] = np.stack([scorer(subject)[0] for scorer in scorers.values()], 1)
-    index = pd.MultiIndex.from_product([samples, list(maps), list(scorers)], names=["sample", "method", "metric"])
-    return pd.DataFrame({"value": values.ravel()}, index).reset_index()
+    return long_table(values, samples, list(maps), list(scorers))

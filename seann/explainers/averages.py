@@ -1,13 +1,14 @@
 """The ensembles that SEA-NN is compared with."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
 from seann.explainers.base import GeneralEnsemble
 from seann.models.masking import drops, random_subsets
+from seann.schema import ProperShare
 
 
 class Mean(GeneralEnsemble):
@@ -34,7 +35,7 @@ class Optimised(GeneralEnsemble):
 
     batched = True
 
-    def init_ensemble(self, masks: PositiveInt = 100, share: Annotated[float, Field(gt=0, lt=1)] = 0.2) -> None:
+    def init_ensemble(self, masks: PositiveInt = 100, share: ProperShare = 0.2) -> None:
         self.masks, self.share = masks, share
 
     def combine(self, heatmaps: Tensor, **kwargs: Any) -> Tensor:

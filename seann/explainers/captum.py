@@ -14,7 +14,7 @@ from torch import Tensor
 from seann.errors import InputError
 from seann.explainers import deeplift, gradcam, perturbation
 from seann.explainers.base import GeneralExplainer
-from seann.plugins import GRADIENT_METHODS, PERTURBATION_METHODS, bind, hint, spelled
+from seann.plugins import CAPTUM_METHODS, GRADIENT_METHODS, PERTURBATION_METHODS, bind, hint, spelled
 from seann.seeds import generator, global_seed
 
 _CAMS = ("LayerGradCam", "GuidedGradCam")
@@ -123,7 +123,7 @@ class CaptumExplainer(GeneralExplainer):
 
 
 def _known(method: str) -> str:
-    known = GRADIENT_METHODS + PERTURBATION_METHODS
-    if spelled(method, known) not in known:
-        raise InputError(f"{method!r} is not a Captum method that we run; {hint(method, known)}")
-    return spelled(method, known)
+    known = spelled(method, CAPTUM_METHODS)
+    if known not in CAPTUM_METHODS:
+        raise InputError(f"{method!r} is not a Captum method that we run; {hint(method, CAPTUM_METHODS)}")
+    return known

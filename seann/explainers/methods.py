@@ -41,14 +41,14 @@ class Method:
     def __init__(self, name: str, entry: Entry, model: Predictor, context: Context) -> None:
         assert context.features is not None
         self.key, self.features = f"{section_of(entry)}.{name}", context.features
-        captum_name = plugins.spelled(entry.plugin, plugins.GRADIENT_METHODS + plugins.PERTURBATION_METHODS)
+        captum_name = plugins.spelled(entry.plugin, plugins.CAPTUM_METHODS)
         gradient = captum_name in plugins.GRADIENT_METHODS
         # The paper's heatmaps are magnitudes. On tables the sign is the point.
         absolute = getattr(entry, "absolute", None)
         self.absolute = gradient and self.features.is_image if absolute is None else absolute
         with blame(self.key):
             cls = check_entry(entry, abilities_of(model, self.features))
-            named = (captum_name,) if gradient or captum_name in plugins.PERTURBATION_METHODS else ()
+            named = (captum_name,) if captum_name in plugins.CAPTUM_METHODS else ()
             self.plugin = attach(cls(model, model.task, *named), context, model)
             init = self.plugin.init_ensemble if isinstance(entry, EnsembleEntry) else self.plugin.init_explainer
             init(**plugins.bind(init, entry.params))

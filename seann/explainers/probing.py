@@ -15,7 +15,7 @@ from seann.scaling import rescale
 from seann.seeds import generator
 from seann.submodular.dsf import DSF, Array
 from seann.submodular.fitting import attribute, fit_all
-from seann.submodular.greedy import greedy
+from seann.submodular.greedy import top
 from seann.submodular.settings import Settings
 
 RATE, RATE_DECAY, AVERAGING = 0.35, 0.5, 0.1
@@ -55,7 +55,7 @@ class ProbedSEA(GeneralEnsemble):
         for step in range(steps):
             progress = step / steps
             share = SMALLEST + (LARGEST - SMALLEST) * ((step * _GOLDEN + 0.5) % 1) ** SKEW
-            depth = _depth(_weighted(dsf, scores + JITTER * _normal(streams, features.n)), share)
+            depth = _depth(scores + JITTER * _normal(streams, features.n), share)
             signals, weights = probe(_sigmoid(depth), step)
             signals = smoothed(signals, SMOOTHING[0] + (SMOOTHING[1] - SMOOTHING[0]) * progress)
             signals /= np.sqrt((signals * signals).mean(2, keepdims=True)) + 1e-30
@@ -73,11 +73,11 @@ def _weighted(dsf: DSF, scores: Array) -> DSF:
     return DSF([np.exp(TEMPERATURE * scores)[..., None], *dsf.weights[1:]], dsf.biases, dsf.copies)
 
 
-def _depth(dsf: DSF, share: float) -> Array:
+def _depth(scores: Array, share: float) -> Array:
     """(N, n): how far inside greedy's best set of this size each feature lies, in widths of the soft edge."""
-    n = dsf.weights[0].shape[1]
+    n = scores.shape[1]
     size = max(1.0, share * n)
-    ranking = greedy(dsf, n).ranking
+    ranking = top(scores, n)  # greedy's order under `_weighted`, with no gains to compute
     depth = np.empty(ranking.shape)
     np.put_along_axis(depth, ranking, (size - 0.5 - np.arange(n)) / (SOFTNESS * size), 1)
     return depth

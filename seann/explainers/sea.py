@@ -7,11 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seann.config import MAX_FEATURES, validate
+from seann.config import MAX_FEATURES
 from seann.errors import InputError
 from seann.explainers.base import GeneralEnsemble
 from seann.grid import checked
 from seann.scaling import rescale
+from seann.schema import validate
 from seann.submodular.fitting import attribute, fit_all
 from seann.submodular.settings import Settings
 

@@ -1,17 +1,14 @@
 """Metrics that remove or restore features, best first."""
 
-from typing import Annotated
-
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
 from seann.metrics.base import BuiltIn
 from seann.metrics.trial import Fill, Subject
+from seann.schema import Share
 from seann.seeds import generator
-
-Share = Annotated[float, Field(gt=0, le=1)]
 
 
 def _counts(subject: Subject, steps: int) -> list[int]:

@@ -11,6 +11,7 @@ from torch import Tensor
 from seann import plugins
 from seann.config import MetricEntry
 from seann.errors import InputError, blame
+from seann.layout import spans
 from seann.metrics.base import CustomMetric
 from seann.metrics.trial import Subject
 from seann.models.plugin import Context, attach, calls, require
@@ -95,5 +96,4 @@ class Metric:
 
 def batches(inputs: Tensor) -> list[slice]:
     """The parts that inputs are scored in, sized so that a trial's shared draws stay small."""
-    size = max(1, min(512, 50_000 // inputs.shape[1:].numel()))
-    return [slice(start, start + size) for start in range(0, len(inputs), size)]
+    return spans(len(inputs), max(1, min(512, 50_000 // inputs.shape[1:].numel())))

@@ -11,10 +11,10 @@ from seann.metrics.base import BuiltIn
 from seann.metrics.trial import Subject, Trial
 from seann.models.masking import drops, random_subsets
 from seann.models.predictor import pick
+from seann.schema import ProperShare
 from seann.seeds import generator
 
 Draws = Annotated[int, Field(ge=3)]
-Share = Annotated[float, Field(gt=0, lt=1)]
 
 
 def removals(trial: Trial, draws: int, share: float) -> tuple[Tensor, Tensor]:
@@ -51,7 +51,7 @@ class FaithfulnessCorrelation(BuiltIn):
     direction = "higher"
 
     def get_faithfulness_correlation(
-        self, attributions: Tensor, subject: Subject, draws: Draws = 100, share: Share = 0.2
+        self, attributions: Tensor, subject: Subject, draws: Draws = 100, share: ProperShare = 0.2
     ) -> Tensor:
         subsets, falls = removals(subject.trial, draws, share)
         return correlation((subsets @ attributions.double()[..., None])[..., 0], falls)
@@ -65,7 +65,7 @@ class Infidelity(BuiltIn):
         attributions: Tensor,
         subject: Subject,
         draws: Draws = 100,
-        share: Share = 0.2,
+        share: ProperShare = 0.2,
         perturbation: Literal["removal", "noise"] = "removal",
     ) -> Tensor:
         moves, falls = (removals if perturbation == "removal" else shifts)(subject.trial, draws, share)

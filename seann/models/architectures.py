@@ -47,7 +47,7 @@ def named(model: NamedModel, pretrained: bool) -> nn.Module:
         return timm.create_model(model.name, pretrained=pretrained, **model.params)
     from torchvision.models import get_model
 
-    architecture, weights, params = (model.name.partition(".")[0], torchvision_weights(model.name), dict(model.params))
+    architecture, weights, params = model.name.partition(".")[0], torchvision_weights(model.name), model.params
     # torchvision sets these only while it downloads, and a job builds the same network without the download.
     if architecture in ("googlenet", "inception_v3"):
         params = {"transform_input": True, "init_weights": False, "aux_logits": architecture != "googlenet", **params}

@@ -30,7 +30,7 @@ def preprocessing(model: Any, data_kind: str) -> dict[str, Any] | None:
         size, crop, interpolation = own.input_size[1:], own.crop_pct, own.interpolation
     else:
         own = torchvision_weights(model.name).transforms()
-        size, crop, interpolation = (own.crop_size * 2, own.crop_size[0] / own.resize_size[0], own.interpolation.value)
+        size, crop, interpolation = own.crop_size * 2, own.crop_size[0] / own.resize_size[0], own.interpolation.value
     return {
         "size": (model.size, model.size) if model.size else tuple(size),
         "mean": own.mean,

@@ -29,7 +29,7 @@ def scores(results: Results, summary: pd.DataFrame) -> Figure:
 
 
 def curves(results: Results) -> Figure:
-    drawn = [metric for metric in results.metrics if results.curves(results.methods[0], metric) is not None]
+    drawn = [metric for metric in results.metrics if results.has_curves(metric)]
     if not drawn:
         return note("No metric of this run has a curve.")
     figure, grid = panels([results.heading(metric) for metric in drawn], 3.6, 2.8, 3)

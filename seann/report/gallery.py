@@ -18,6 +18,11 @@ def shades(maps: np.ndarray) -> np.ndarray:
     return np.sqrt(np.minimum(positive / np.maximum(cap, 1e-30), 1))
 
 
+def lengths(maps: np.ndarray) -> np.ndarray:
+    """(N, n) -> -1..1 for drawing as bars."""
+    return maps / np.maximum(np.abs(maps).max(1, keepdims=True), 1e-30)
+
+
 def gallery(results: Results, count: int, colormap: str) -> Figure:
     chosen = np.arange(min(count, len(results.ids)))
     maps = [results.rows(results.map_files(method), "values", chosen) for method in results.methods]
@@ -45,7 +50,7 @@ def _images(results: Results, chosen: np.ndarray, maps: list[np.ndarray], captio
 
 
 def _bars(results: Results, maps: list[np.ndarray], captions: list[str]) -> Figure:
-    scaled = np.stack([m / np.maximum(np.abs(m).max(1, keepdims=True), 1e-30) for m in maps], 1)
+    scaled = np.stack([lengths(m) for m in maps], 1)
     shown = min(_BARS, scaled.shape[2])
     figure = Figure((1.8 + 1.15 * len(maps), 0.5 + (0.15 * shown + 0.25) * len(captions)), layout="constrained")
     for row, axes in enumerate(figure.subplots(len(captions), squeeze=False)[:, 0]):

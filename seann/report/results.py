@@ -75,14 +75,16 @@ class Results:
         shards = (store.Artifact(path) for path in self.scores)
         return np.concatenate([np.array([[s[key] for key in row] for row in keys]).transpose(2, 0, 1) for s in shards])
 
-    def table(self) -> pd.DataFrame:
-        index = pd.MultiIndex.from_product([self.ids, self.methods, self.metrics], names=["sample", "method", "metric"])
-        return pd.DataFrame({"value": self.values.ravel()}, index).reset_index()
+    def _curve_name(self, method: str, metric: str) -> str:
+        return f"{self.layout['cells'][method][metric]}.curve"
 
-    def curves(self, method: str, metric: str) -> np.ndarray | None:
-        key = f"{self.layout['cells'][method][metric]}.curve"
-        having = [path for path in self.scores if key in store.Artifact(path)]
-        return store.gather(having, key) if having else None
+    def has_curves(self, metric: str) -> bool:
+        return self._curve_name(self.methods[0], metric) in store.Artifact(self.scores[0])
+
+    def curves(self, method: str, metric: str) -> np.ndarray:
+        """(samples, points)."""
+        filled = (path for path, size in zip(self.scores, self._sizes, strict=True) if size)
+        return store.gather(filled, self._curve_name(method, metric))
 
     def losses(self, method: str) -> np.ndarray:
         return store.gather(self.shards_of(self.dsfs, self.layout["fitted"], method), "losses")

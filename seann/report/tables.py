@@ -36,13 +36,9 @@ def read_csv(path: str | Path) -> pd.DataFrame:
 def number(value: float) -> str:
     if pd.isna(value):
         return "n/a"
-    return (
-        f"{value:,.0f}"
-        if abs(value) >= 1000
-        else f"{value:.3f}"
-        if abs(value) >= 0.01 or value == 0
-        else f"{value:.2g}"
-    )
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.3f}" if abs(value) >= 0.01 or value == 0 else f"{value:.2g}"
 
 
 def _grid(summary: pd.DataFrame, cells: list[str]) -> pd.DataFrame:
@@ -67,8 +63,9 @@ def as_latex(summary: pd.DataFrame) -> str:
 
     cells = []
     for row in summary.assign(rank=summary["rank"].fillna(0)).itertuples():
-        mean = rf"\textbf{{{number(row.mean)}}}" if row.rank == 1 else number(row.mean)
-        cells.append(rf"{mean} {{\scriptsize ({number(row.ci_low)}, {number(row.ci_high)})}}")
+        mean, low, high = (number(value).replace("-", "$-$") for value in (row.mean, row.ci_low, row.ci_high))
+        mean = rf"\textbf{{{mean}}}" if row.rank == 1 else mean
+        cells.append(rf"{mean} {{\scriptsize ({low}, {high})}}")
     grid = _grid(summary, cells)
     arrows = (
         summary.groupby("metric")["better"]

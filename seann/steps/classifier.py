@@ -65,14 +65,7 @@ def prepare(
     with blame("model"), torch.no_grad():
         width = predictor(first).shape[1]
     names, outputs = ([], np.array([-1])) if task == "regression" else match(classes, section, width)
-    answers = []
-    for part in tqdm(np.array_split(data.test, -(-len(data.test) // predictor.budget(first))), "testing"):
-        with torch.no_grad():
-            logits = predictor.fast(first)(torch.from_numpy(data.inputs(part)).to(place))
-        if not logits.isfinite().all():
-            raise InputError(f"model: its output is not finite for sample {data.arrays['ids'][part[0]]} or one after")
-        answers.append((logits[:, 0] if task == "regression" else logits.argmax(1)).cpu().numpy())
-    predicted = np.concatenate(answers)
+    predicted = _predict(predictor.fast(first), data, first)
     truth = data.labels[data.test] if task == "regression" else outputs[data.labels[data.test]]
     quality = {
         "held_out": len(truth),
@@ -87,6 +80,18 @@ def prepare(
     _drop_results_of_other_weights(Path(classifier).parent, write_state(classifier, state))
     arrays = {"predicted": predicted, "truth": truth, "outputs": outputs, "classes": np.array(names, str)}
     store.write(predictions, {**arrays, "view": json.dumps(fields), "quality": json.dumps(quality)})
+
+
+@torch.no_grad()
+def _predict(model: Predictor, data: Dataset, like: Tensor) -> np.ndarray:
+    """Each held-out sample's class, or its value."""
+    answers = []
+    for part in tqdm(np.array_split(data.test, -(-len(data.test) // model.budget(like))), "testing"):
+        logits = model(torch.from_numpy(data.inputs(part)).to(like.device))
+        if not logits.isfinite().all():
+            raise InputError(f"model: its output is not finite for sample {data.arrays['ids'][part[0]]} or one after")
+        answers.append((logits[:, 0] if model.task == "regression" else logits.argmax(1)).cpu().numpy())
+    return np.concatenate(answers)
 
 
 def _network(model: Any, data: Dataset, task: str, pretrained: list[str], place: torch.device) -> nn.Module:

@@ -26,7 +26,7 @@ def threshold(sources: list[str], bits: str, thresholds: list[int] | None) -> No
     settings = Settings(thresholds=tuple(thresholds) if thresholds else None)
     sizes = settings.sizes(n)
     packed = np.zeros((count, maps, len(sizes), -(-n // 8)), np.uint8)
-    for rows in tqdm(list(fitting.batches(count, n, settings)), "thresholds"):
+    for rows in tqdm(fitting.batches(count, n, settings), "thresholds"):
         packed[rows] = np.packbits(bit_vectors(heatmaps[rows], sizes), axis=-1)
     store.write(bits, {"bits": packed, "sizes": sizes, "seconds": time.process_time() - started})
 
@@ -38,7 +38,7 @@ def fit(sources: list[str], bits: str, dsfs: str, name: str, settings: dict[str,
 
     def arrays() -> Iterator[tuple[str, Any]]:
         # Written batch by batch: a full-width DSF has 4 MB of parameters.
-        batches, losses = list(fitting.batches(count, n, chosen)), np.zeros((count, chosen.epochs))
+        batches, losses = fitting.batches(count, n, chosen), np.zeros((count, chosen.epochs))
         for number, rows in enumerate(tqdm(batches, name)):
             vectors = np.unpackbits(thresholded["bits"][rows], axis=-1, count=n).astype(bool)
             with blame(f"ensembles.{name}"):

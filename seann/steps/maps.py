@@ -11,6 +11,7 @@ from seann import store
 from seann.config import EnsembleEntry, ExplainerEntry
 from seann.explainers.methods import Entry, Method
 from seann.grid import chunk_size
+from seann.layout import spans
 from seann.steps.runtime import device_name, open_shard
 
 
@@ -26,8 +27,7 @@ def explain(maps: str, name: str, entry: dict[str, Any], sources: list[str] | No
     values, magnitudes = np.zeros((2, count, shard.features.n), np.float32)
     # Processor time, which other jobs on the machine barely change. A job that waits for a GPU spins, so that counts.
     started, rows_before = time.process_time(), shard.model.meter.rows
-    for start in tqdm(range(0, count, size), name, unit_scale=min(size, count) or 1, unit="sample"):
-        part = slice(start, start + size)
+    for part in tqdm(spans(count, size), name, unit_scale=min(size, count) or 1, unit="sample"):
         made = method(shard.inputs[part], shard.labels[part], shard.ids[part], [source[part] for source in given])
         values[part], magnitudes[part] = made.values.cpu(), made.magnitudes.cpu()
     cost = {"seconds": time.process_time() - started, "rows": shard.model.meter.rows - rows_before}

@@ -25,12 +25,13 @@ def summarise(
     **artifacts: Any,
 ) -> None:
     results = Results(**artifacts)
-    scores = results.table()
-    means = statistics.summarise(scores, results.layout["directions"], provenance["config"]["seed"])
+    scores = statistics.long_table(results.values, results.ids, results.methods, results.metrics)
+    compared = statistics.compare(scores)
+    means = statistics.ranked(scores, compared, results.layout["directions"], provenance["config"]["seed"])
     means = means.merge(results.costs(), on="method")
     tables.write_csv(table, scores)
     tables.write_csv(summary, means)
-    tables.write_csv(pairs, statistics.compare(scores))
+    tables.write_csv(pairs, compared)
     store.write_text(latex, tables.as_latex(means))
     store.write_text(text, tables.as_text(means))
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seann.errors import InputError
+from seann.layout import spans
 from seann.scaling import rescale
 from seann.submodular.dsf import DSF, Array
 from seann.submodular.greedy import greedy, marginal_gains
@@ -18,11 +19,10 @@ _FLAT = 1e-6  # a fit that rises less than this at any epoch has lost what it ha
 _CACHED = 32_768  # numbers to work on at a time, so that the arrays of a step stay in the CPU's cache
 
 
-def batches(count: int, n: int, settings: Settings) -> Iterator[slice]:
+def batches(count: int, n: int, settings: Settings) -> list[slice]:
     """Split `count` samples into the batches that are fitted together."""
     units = settings.widths[0] if isinstance(settings.init, tuple) else 1
-    size = max(1, 2 * _CACHED // (n * units))
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+    return spans(count, max(1, 2 * _CACHED // (n * units)))
 
 
 def fit(heatmaps: Array, bits: NDArray[np.bool_], settings: Settings) -> tuple[DSF, Array]:
@@ -71,8 +71,7 @@ def fit_all(heatmaps: Array, settings: Settings) -> Iterator[tuple[slice, DSF]]:
 
 def _step(parameters: Array, gradients: Array, squares: Array, rate: float, decay: float) -> None:
     """One step of torch's Adagrad on flat arrays, in place, then the projection onto non-negative values."""
-    for start in range(0, parameters.size, _CACHED):
-        part = slice(start, start + _CACHED)
+    for part in spans(parameters.size, _CACHED):
         parameter, gradient, square = parameters[part], gradients[part], squares[part]
         gradient += decay * parameter
         square += gradient * gradient
