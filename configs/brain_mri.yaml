@@ -1,6 +1,6 @@
 # The paper's experiment on N. Chakrabarty's brain MRI scans (Kaggle), in data/brain_mri/yes and no.
 name: brain_mri
-samples: 16
+samples: all
 select: correct
 data: {kind: images, path: data/brain_mri}
 model: {kind: torchvision, name: vgg11, train: head}

@@ -1,6 +1,6 @@
 # The paper's experiment on CUB-200-2011 (Wah et al., 2011), unpacked in data/.
 name: cub
-samples: 16
+samples: 64
 select: correct
 data: {kind: cub, path: data/CUB_200_2011}
 model: {kind: timm, name: resnet18.a1_in1k, train: head}

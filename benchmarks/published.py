@@ -1,0 +1,111 @@
+"""From finished runs to the files in results/published/, and from those to the docs' tables."""
+
+import json
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.stats import bootstrap
+
+from seann.report.tables import number, read_csv
+from seann.statistics import LEVEL
+
+FOLDER = Path(__file__).parents[1] / "results/published"
+INPUTS = ["ig", "saliency", "smooth_ig"]
+
+
+def keep(name: str, table: pd.DataFrame) -> None:
+    table.to_csv(FOLDER / f"{name}.csv", index=False, float_format="%.5g")
+
+
+def publish(name: str, folders: Sequence[Path]) -> None:
+    """`folders` hold one experiment's results, one for each seed."""
+    summaries, pairs = [], []
+    for folder in folders:
+        run = json.loads((folder / "run.json").read_text())
+        quality = {key: value for key, value in run["model"].items() if key in ("accuracy", "r2", "held_out")}
+        summaries.append(read_csv(folder / "summary.csv").assign(seed=run["config"]["seed"], **quality))
+        pairs.append(read_csv(folder / "comparisons.csv").assign(seed=run["config"]["seed"]))
+    summary, compared = pd.concat(summaries), pd.concat(pairs)
+    keep(name, summary)
+    if "sea_published" in set(summary["method"]):
+        keep(f"{name}_claims", compared[compared["method"].isin(INPUTS) & (compared["other"] == "sea_published")])
+    if "road" in set(summary["metric"]):
+        keep(f"{name}_ratios", _against_inputs(read_csv(folders[0] / "scores.csv"), "probed"))
+
+
+def _against_inputs(scores: pd.DataFrame, method: str) -> pd.DataFrame:
+    """For each metric, the ratio of `method` to the best input map or their mean, with a paired bootstrap interval."""
+    rows = []
+    for metric in ("deletion", "insertion", "deletion_blur", "road", "aupc"):
+        table = scores[scores["metric"] == metric].pivot(index="sample", columns="method", values="value")
+        table = 1 - table if metric == "insertion" else table
+        best = table[[*INPUTS, "mean"]].mean().idxmin()
+        pair = table[method].to_numpy(), table[best].to_numpy()
+        result = bootstrap(pair, _ratio, paired=True, method="percentile", rng=np.random.default_rng(0))
+        rows.append((metric, best, _ratio(*pair), *result.confidence_interval))
+    return pd.DataFrame(rows, columns=["metric", "best_input", "ratio", "ci_low", "ci_high"])
+
+
+def _ratio(ours: np.ndarray, theirs: np.ndarray, axis: int = -1) -> np.ndarray:
+    return ours.mean(axis) / theirs.mean(axis)
+
+
+def _markdown(header: Sequence[str], rows: Iterable[Sequence[str]], align: str = "--:") -> str:
+    lines = [header, ["---", *[align] * (len(header) - 1)], *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _headings(summary: pd.DataFrame) -> list[str]:
+    arrows = summary.groupby("metric", sort=False)["better"].first().map({"lower": "↓", "higher": "↑"})
+    return [f"{metric} {arrow}" for metric, arrow in arrows.items()]
+
+
+def _scores(summary: pd.DataFrame) -> str:
+    """Means ± half the 95% interval or, with several seeds, ± the deviation of the seeds' means."""
+
+    def cell(rows: pd.DataFrame) -> str:
+        reach = rows["mean"].std() if len(rows) > 1 else (rows["ci_high"] - rows["ci_low"]).item() / 2
+        mean = number(rows["mean"].mean())
+        return f"{f'**{mean}**' if (rows['rank'] == 1).all() else mean} ± {reach:.3f}"
+
+    lines = []
+    for method, rows in summary.groupby("method", sort=False):
+        cells = [cell(own) for _, own in rows.groupby("metric", sort=False)]
+        lines.append([str(method), *cells, f"{rows['rows'].mean():,.0f}", f"{rows['seconds'].mean():.3f}"])
+    return _markdown(["", *_headings(summary), "rows", "seconds"], lines)
+
+
+def _claims(pairs: pd.DataFrame, summary: pd.DataFrame) -> str:
+    """The published variant against each input, by the paired tests, with a count where the seeds disagree."""
+    lower = summary.groupby("metric")["better"].first() == "lower"
+    wins = (pairs["difference"] > 0) == pairs["metric"].map(lower)  # the input minus SEA-NN
+    pairs = pairs.assign(verdict=wins.map({True: "better", False: "worse"}).where(pairs["p_adjusted"] < LEVEL, "tie"))
+
+    def cell(verdicts: pd.Series) -> str:
+        counts = verdicts.value_counts()
+        return counts.index[0] if len(counts) == 1 else ", ".join(f"{word} ×{count}" for word, count in counts.items())
+
+    lines = [
+        [str(method), *(cell(own["verdict"]) for _, own in rows.groupby("metric", sort=False))]
+        for method, rows in pairs.groupby("method", sort=False)
+    ]
+    return _markdown(["sea_published against", *_headings(summary)], lines, "---")
+
+
+def tables(name: str) -> dict[str, str]:
+    """The Markdown that an experiment's files give."""
+    summary = read_csv(FOLDER / f"{name}.csv")
+    if "metric" not in summary:
+        rows = (
+            [method, *("" if np.isnan(v) else f"{v:.2f}" for v in values)] for method, *values in summary.to_numpy()
+        )
+        return {"scores": _markdown(["", *summary.columns[1:]], rows)}
+    found = {"scores": _scores(summary)}
+    if (path := FOLDER / f"{name}_claims.csv").is_file():
+        found["claims"] = _claims(read_csv(path), summary)
+    if (path := FOLDER / f"{name}_ratios.csv").is_file():
+        cells = [f"{row.ratio:.2f} ({row.ci_low:.2f}–{row.ci_high:.2f})" for row in read_csv(path).itertuples()]
+        found["ratios"] = f"| `{name}` | {' | '.join(cells)} |"
+    return found
