@@ -175,7 +175,8 @@ def test_a_classifier_that_returns_probabilities_is_explained_and_scored_by_its_
     torch.testing.assert_close(Predictor.of(squashed)(images), Predictor.of(cnn)(images))
     for method in ("IntegratedGradients", "DeepLift", "LayerGradCam", "FeatureAblation"):
         torch.testing.assert_close(explain(squashed, method, images), explain(cnn, method, images))
-    assert seann.evaluate(squashed, images, {"m": images}).equals(seann.evaluate(cnn, images, {"m": images}))
+    with torch.inference_mode():
+        assert seann.evaluate(squashed, images, {"m": images}).equals(seann.evaluate(cnn, images, {"m": images}))
 
 
 @pytest.mark.parametrize(
@@ -185,6 +186,7 @@ def test_a_classifier_that_returns_probabilities_is_explained_and_scored_by_its_
         ("classification", lambda x: x * x.sigmoid()),
         ("classification", lambda x: x.softmax(1).log()),
         ("classification", lambda x: x.sigmoid().mul_(x)),
+        ("classification", lambda x: x.sigmoid().__imul__(x)),
     ],
 )
 def test_any_other_sigmoid_or_softmax_stays(task, function):

@@ -25,14 +25,15 @@ class _LastSquashing(TorchFunctionMode):
         result = func(*args, **(kwargs or {}))
         if func in _SQUASHING and args:
             self.before, self.after = args[0], result
+        elif result is self.after and func.__name__.endswith("_"):  # changed in place
+            self.after = None
         return result
 
     def undone(self, output: Tensor) -> Tensor:
         """What went in, if `output` is what came out or a reshaped view of it. Unlike a logarithm, this is exact."""
-        whole = output if output._base is None else output._base
-        same = whole is self.after and output.numel() == whole.numel() and output.is_contiguous()
-        changed_in_place = same and not output.is_inference() and output._version > 0
-        return self.before.reshape(output.shape) if same and not changed_in_place else output
+        after = self.after
+        same = after is not None and (output.data_ptr(), output.numel()) == (after.data_ptr(), after.numel())
+        return self.before.reshape(output.shape) if same and output.is_contiguous() else output
 
 
 def logits_of(network: nn.Module, inputs: Tensor, task: str, key: str | None = None) -> Tensor:
