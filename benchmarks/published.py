@@ -16,7 +16,7 @@ INPUTS = ["ig", "saliency", "smooth_ig"]
 
 
 def keep(name: str, table: pd.DataFrame) -> None:
-    table.to_csv(FOLDER / f"{name}.csv", index=False, float_format="%.5g")
+    table.to_csv(FOLDER / f"{name}.csv", index=False, float_format="%.8g")
 
 
 def publish(name: str, folders: Sequence[Path]) -> None:
@@ -62,17 +62,27 @@ def _headings(summary: pd.DataFrame) -> list[str]:
     return [f"{metric} {arrow}" for metric, arrow in arrows.items()]
 
 
+def _cell(rows: pd.DataFrame) -> str:
+    """The mean ± half the 95% interval or, with several seeds, ± the deviation of the seeds' means."""
+    reach = rows["mean"].std() if len(rows) > 1 else (rows["ci_high"] - rows["ci_low"]).item() / 2
+    mean = number(rows["mean"].mean())
+    return f"{f'**{mean}**' if (rows['rank'] == 1).all() else mean} ± {reach:.3f}"
+
+
+def _across(name: str, summary: pd.DataFrame) -> str:
+    """Deletion and insertion with the methods side by side, so that several experiments can share a table."""
+    curves = summary[summary["metric"].isin(["deletion", "insertion"])]
+    lines = [
+        [f"`{name}`, {heading}", *(_cell(own) for _, own in rows.groupby("method", sort=False))]
+        for heading, (_, rows) in zip(_headings(curves), curves.groupby("metric", sort=False), strict=True)
+    ]
+    return _markdown(["", *summary["method"].unique()], lines)
+
+
 def _scores(summary: pd.DataFrame) -> str:
-    """Means ± half the 95% interval or, with several seeds, ± the deviation of the seeds' means."""
-
-    def cell(rows: pd.DataFrame) -> str:
-        reach = rows["mean"].std() if len(rows) > 1 else (rows["ci_high"] - rows["ci_low"]).item() / 2
-        mean = number(rows["mean"].mean())
-        return f"{f'**{mean}**' if (rows['rank'] == 1).all() else mean} ± {reach:.3f}"
-
     lines = []
     for method, rows in summary.groupby("method", sort=False):
-        cells = [cell(own) for _, own in rows.groupby("metric", sort=False)]
+        cells = [_cell(own) for _, own in rows.groupby("metric", sort=False)]
         lines.append([str(method), *cells, f"{rows['rows'].mean():,.0f}", f"{rows['seconds'].mean():.3f}"])
     return _markdown(["", *_headings(summary), "rows", "seconds"], lines)
 
@@ -103,6 +113,8 @@ def tables(name: str) -> dict[str, str]:
         )
         return {"scores": _markdown(["", *summary.columns[1:]], rows)}
     found = {"scores": _scores(summary)}
+    if "shapley" in set(summary["method"]):
+        found["across"] = _across(name, summary)
     if (path := FOLDER / f"{name}_claims.csv").is_file():
         found["claims"] = _claims(read_csv(path), summary)
     if (path := FOLDER / f"{name}_ratios.csv").is_file():

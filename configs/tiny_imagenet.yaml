@@ -1,6 +1,6 @@
 # The paper's experiment on Tiny ImageNet (Stanford CS231n), unpacked in data/.
 name: tiny_imagenet
-samples: 64
+samples: 48
 select: correct
 data: {kind: tiny_imagenet, path: data/tiny-imagenet-200}
 model: {kind: timm, name: resnet18.a1_in1k, train: head}

@@ -8,6 +8,7 @@ import yaml
 from pydantic import BaseModel
 from workflow import ROOT, Project, picture
 
+from benchmarks import experiments, published
 from seann import config, plugins
 from seann.submodular.settings import Settings
 
@@ -89,6 +90,14 @@ def test_the_config_reference_has_every_key_and_no_other():
 )
 def test_every_built_in_is_documented(name, words):
     assert [word for word in words if not re.search(rf"\b{word}\b", page(name))] == []
+
+
+@pytest.mark.parametrize("name", ["docs/reproduction.md", "docs/probing.md"])
+def test_the_tables_of_results_are_those_that_the_published_files_give(name, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    given = "\n".join(table for own in [*experiments.experiments(), "fits"] for table in published.tables(own).values())
+    rows = re.findall(r"^\|.*(?:\d\.\d|\| (?:better|worse|tie)\b).*$", page(name), re.M)
+    assert len(rows) > 40 and [row for row in rows if not row.endswith(tuple(given.splitlines()))] == []
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
