@@ -66,7 +66,7 @@ def _cell(rows: pd.DataFrame) -> str:
     """The mean ± half the 95% interval or, with several seeds, ± the deviation of the seeds' means."""
     reach = rows["mean"].std() if len(rows) > 1 else (rows["ci_high"] - rows["ci_low"]).item() / 2
     mean = number(rows["mean"].mean())
-    return f"{f'**{mean}**' if (rows['rank'] == 1).all() else mean} ± {reach:.3f}"
+    return f"{f'**{mean}**' if (rows['rank'] == 1).all() else mean} ± {number(round(reach, 3))}"
 
 
 def _across(name: str, summary: pd.DataFrame) -> str:
