@@ -31,8 +31,9 @@ test-slow: install
 test-slurm: install
 	unshare --net --mount bash tests/with_slurm.sh $(BIN)/pytest -m slurm
 
+# The rows that count processor time need one thread in NumPy and SciPy too: their idle threads spin.
 benchmark: install
-	$(BIN)/python -m benchmarks $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks $(ARGS)
 
 reproduce: install
 	$(BIN)/python -m benchmarks.reproduce $(ARGS)
