@@ -35,10 +35,12 @@ def solver(model: nn.Module, images: Tensor) -> Iterator[Row]:
     first = torch.from_numpy(rescale(heatmaps[0].flatten(1).cpu().numpy())).to(images.device)
     dense = seconds(dense_sea, first, init=(0.0, 0.1))
     seann.ensemble(heatmaps[:1], init=(0, 0.1), epochs=1)  # loads the compiled greedy
-    for work, init, sizes in (("default", 1.0, (32, 320)), ("random start, full width", (0, 0.1), (2, 20))):
+    for start, init, sizes in (("constant start", 1.0, (32, 320)), ("random start, full width", (0, 0.1), (2, 20))):
         for size in sizes:
-            ours = seconds(seann.ensemble, heatmaps[:size], init=init) / size
-            yield Row(f"`ensemble`, {work}, an image", f"{size} images", dense, ours)
+            ours = seconds(seann.ensemble, heatmaps[:size], init=init, thresholds="paper") / size
+            yield Row(f"`ensemble`, the paper's thresholds, {start}, an image", f"{size} images", dense, ours)
+    ours = seconds(seann.ensemble, heatmaps[:4], init=(0, 0.1)) / 4
+    yield Row("`ensemble`, default thresholds, random start, an image", "4 images", torch.nan, ours)
     for side in (28, 56, 112):
         finer = interpolate(heatmaps[:32], (side, side), mode="bilinear")
         ours = seconds(seann.ensemble, finer) / len(finer)

@@ -10,10 +10,11 @@ import seann
 from seann.scaling import rescale
 
 VARIANTS: dict[str, dict[str, Any]] = {
-    "sea": {},
-    "sea_published": {"average": False},
-    "sea_random_start": {"init": (0, 0.1)},
+    "sea": {"thresholds": "paper"},
+    "sea_published": {"thresholds": "paper", "average": False},
+    "sea_random_start": {"thresholds": "paper", "init": (0, 0.1)},
     "top_400": {"thresholds": list(range(40, 401, 40))},
+    "default": {},
 }
 
 

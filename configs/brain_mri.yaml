@@ -14,7 +14,7 @@ explainers:
   edges: {class: Edges}
 
 ensembles:
-  sea: {class: SEA, of: &inputs [ig, saliency, smooth_ig], params: &authors {lambda_sets: 100, lambda_maps: 100, weight_decay: 1.0e-3}}
+  sea: {class: SEA, of: &inputs [ig, saliency, smooth_ig], params: &authors {thresholds: paper, lambda_sets: 100, lambda_maps: 100, weight_decay: 1.0e-3}}
   probed: {class: ProbedSEA, of: *inputs}
   mean: {class: Mean, of: *inputs}
   sea_published: {class: SEA, of: *inputs, params: {<<: *authors, average: false}}

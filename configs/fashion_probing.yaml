@@ -13,7 +13,7 @@ explainers:
   signed_ig: {class: IntegratedGradients, absolute: false}
 
 ensembles:
-  sea: {class: SEA, of: &inputs [ig, saliency, smooth_ig]}
+  sea: {class: SEA, of: &inputs [ig, saliency, smooth_ig], params: {thresholds: paper}}
   probed: {class: ProbedSEA, of: *inputs}
   mean: {class: Mean, of: *inputs}
   optimised: {class: Optimised, of: *inputs}

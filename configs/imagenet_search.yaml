@@ -12,7 +12,7 @@ explainers:
   greedy_search: {class: GreedySearch}
 
 ensembles:
-  sea: {class: SEA, of: &inputs [ig, saliency, smooth_ig]}
+  sea: {class: SEA, of: &inputs [ig, saliency, smooth_ig], params: {thresholds: paper}}
   probed: {class: ProbedSEA, of: *inputs}
   mean: {class: Mean, of: *inputs}
 

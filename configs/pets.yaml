@@ -14,7 +14,7 @@ explainers:
   grad_cam: {class: LayerGradCam}
 
 ensembles:
-  sea: {class: SEA, of: &inputs [ig, saliency, smooth_ig]}
+  sea: {class: SEA, of: &inputs [ig, saliency, smooth_ig], params: {thresholds: paper}}
   probed: {class: ProbedSEA, of: *inputs}
   mean: {class: Mean, of: *inputs}
 

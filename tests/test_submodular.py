@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 import torch
 from conftest import GOLDEN
+from scipy.stats import spearmanr
 
 import seann
 from benchmarks.dense import Dense, dense_sea
 from seann.scaling import rescale
 from seann.submodular.dsf import DSF
 from seann.submodular.fitting import attribute, fit
-from seann.submodular.greedy import greedy, top
+from seann.submodular.greedy import greedy, greedy_in_blocks, top
 from seann.submodular.heatmaps import bit_vectors
 from seann.submodular.settings import Settings
 
@@ -103,10 +104,31 @@ def test_tied_thresholds_go_to_the_higher_mean_then_the_lower_index():
     assert bit_vectors(heatmaps, np.array([1, 2]))[0, 0].tolist() == [[0, 0, 1, 0, 0], [1, 0, 1, 0, 0]]
 
 
-def test_default_thresholds_fit_the_feature_count():
-    assert Settings().sizes(784).tolist() == list(range(5, 51, 5))
-    assert Settings().sizes(4 * 784).tolist() == list(range(20, 201, 20))
-    assert Settings().sizes(7).tolist() == [1, 2, 3, 4]
+def test_thresholds_fit_the_feature_count():
+    paper = Settings(thresholds="Paper")
+    assert paper.sizes(784).tolist() == list(range(5, 51, 5))
+    assert paper.sizes(4 * 784).tolist() == list(range(20, 201, 20))
+    assert paper.sizes(7).tolist() == [1, 2, 3, 4]
+    assert Settings().sizes(200).tolist() == list(range(10, 200, 10))
+
+
+@pytest.mark.parametrize(("init", "count"), [(1.0, 64), ((0, 0.1), 1)])
+def test_the_default_map_follows_its_inputs_over_the_whole_ranking(real_heatmaps, init, count):
+    means = rescale(real_heatmaps[:count].reshape(count, 3, -1)).mean(1)
+    maps = seann.ensemble(real_heatmaps[:count], init=init).flatten(1).numpy()
+    weaker = np.argsort(maps)[:, :392]
+    assert np.mean([spearmanr(a, b).statistic for a, b in zip(maps, means, strict=True)]) > 0.95
+    assert np.mean([spearmanr(a[w], b[w]).statistic for a, b, w in zip(maps, means, weaker, strict=True)]) > 0.7
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_greedy_in_blocks_starts_as_greedy_and_reaches_nearly_its_values(seed):
+    dsf, sizes = DSF.start(1, 200, (24, 12, 4), (0.0, 1.0), seed), Settings().sizes(200)
+    dsf.weights[0] **= 4
+    exact, ranking = greedy(dsf, sizes[-1]), greedy_in_blocks(dsf, sizes).ranking[0]
+    assert ranking[:10].tolist() == exact.ranking[0, :10].tolist() and len(set(ranking)) == sizes[-1]
+    values = dsf(np.array([[np.isin(np.arange(200), ranking[:size]) for size in (0, *sizes)]], float))[0]
+    assert (values[1:] - values[0] > 0.99 * exact.gains[0].cumsum()[sizes - 1]).all()
 
 
 def test_the_top_features_survive_one_more_epoch_and_mirroring(real_heatmaps):
@@ -146,7 +168,7 @@ def test_heatmaps_that_say_nothing_give_a_zero_map(heatmaps):
 
 def test_weights_clamped_to_zero_give_finite_maps(real_heatmaps):
     heatmaps = rescale(real_heatmaps[:8].reshape(8, 3, -1))
-    dsf = fitted(heatmaps, init=0.05, average=False)[0]
+    dsf = fitted(heatmaps, init=0.05, average=False, thresholds="paper")[0]
     maps = attribute(dsf, heatmaps)
     assert (dsf.weights[0] == 0).any()
     assert np.isfinite(maps).all() and not maps[dsf.weights[0][..., 0] == 0].any()

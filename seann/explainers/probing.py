@@ -48,7 +48,7 @@ class ProbedSEA(GeneralEnsemble):
                 return values
             return blur(torch.from_numpy(values).unflatten(-1, features.shape), cells).flatten(-2).numpy()
 
-        dsf = DSF.stack([fitted for _, fitted in fit_all(heatmaps, Settings())])
+        dsf = DSF.stack([fitted for _, fitted in fit_all(heatmaps, Settings(thresholds="paper"))])
         start = _standardised(heatmaps.mean(1)) + _standardised(attribute(dsf, heatmaps))
         scores = average = _standardised(smoothed(start, SMOOTHING[0]))
         steps = probe.steps_within(self.budget)

@@ -20,10 +20,10 @@ def _heatmaps(sources: list[str]) -> Array:
     return rescale(np.stack([store.magnitudes(path) for path in sources], 1))
 
 
-def threshold(sources: list[str], bits: str, thresholds: list[int] | None) -> None:
+def threshold(sources: list[str], bits: str, thresholds: list[int] | str | None) -> None:
     started, heatmaps = time.process_time(), _heatmaps(sources)
     count, maps, n = heatmaps.shape
-    settings = Settings(thresholds=tuple(thresholds) if thresholds else None)
+    settings = Settings.model_validate({"thresholds": thresholds})
     sizes = settings.sizes(n)
     packed = np.zeros((count, maps, len(sizes), -(-n // 8)), np.uint8)
     for rows in tqdm(fitting.batches(count, n, settings), "thresholds"):

@@ -64,7 +64,7 @@ class DSF:
             z = _product(layers[-1], weight) * copies + bias
         return [*layers, z]
 
-    def backward(self, layers: list[Array], slopes: Array) -> tuple[Array, list[Array]]:
+    def backward(self, layers: list[Array], slopes: Array, with_parameters: bool = True) -> tuple[Array, list[Array]]:
         """From d loss / d value (B, R): d loss / d sums, and the gradients of `parameters[1:]`.
 
         Each gradient is that of one of the equal parameters that a stored one stands for.
@@ -73,7 +73,8 @@ class DSF:
         weights, biases = [], [delta.sum(1, keepdims=True)]
         for level in range(len(self.weights) - 1, 0, -1):
             below = layers[level - 1]
-            weights.append(below.swapaxes(1, 2) @ delta)
+            if with_parameters:
+                weights.append(below.swapaxes(1, 2) @ delta)
             pull = _product(delta, self.weights[level].swapaxes(1, 2)) * (self.copies[level] / 2)
             # The square root's slope at zero is infinite; we take zero.
             delta = np.divide(pull, below, out=np.zeros_like(pull), where=below > 0)

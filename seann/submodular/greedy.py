@@ -29,6 +29,27 @@ def greedy(dsf: DSF, k: int) -> Selection:
     return Selection(ranking, gains)
 
 
+def greedy_in_blocks(dsf: DSF, sizes: Indices) -> Selection:
+    """Greedy up to `sizes[0]`, then all the picks up to each further size at once, by the slopes at the set so far.
+
+    With one first-layer unit this is greedy exactly. With many, it costs about as much as the first block alone.
+    """
+    first = dsf.weights[0]
+    if first.shape[2] == 1:
+        return greedy(dsf, sizes[-1])
+    samples = np.arange(len(first))[:, None]
+    ranking, gains = greedy(dsf, sizes[0])
+    sums = first[samples, ranking].sum(1, keepdims=True)
+    for count in np.diff(sizes):
+        pulls, _ = dsf.backward(dsf.activations(sums), np.ones((len(first), 1)), with_parameters=False)
+        slopes = (first @ pulls.swapaxes(1, 2))[..., 0]
+        slopes[samples, ranking] = -np.inf
+        block = top(slopes, count)
+        sums = sums + first[samples, block].sum(1, keepdims=True)
+        ranking, gains = np.hstack([ranking, block]), np.hstack([gains, slopes[samples, block]])
+    return Selection(ranking, gains)
+
+
 def marginal_gains(dsf: DSF, priority: Indices) -> Array:
     """Each feature's gain when greedy picks it, (B, n). Ties go to the first in `priority` (B, n)."""
     ranking, gains = greedy(dsf.take(priority), priority.shape[1])

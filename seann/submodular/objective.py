@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seann.submodular.dsf import DSF, Array, Indices
-from seann.submodular.greedy import greedy
+from seann.submodular.greedy import greedy, greedy_in_blocks
 from seann.submodular.settings import Settings
 
 
@@ -30,7 +30,8 @@ class Objective:
         first = dsf.weights[0]
         batch, n, units = first.shape
         nests, count = self.vectors.shape[1], len(self.sizes)
-        ranking, gains = greedy(dsf, self.sizes[-1])
+        spans_all = self.settings.thresholds is None
+        ranking, gains = greedy_in_blocks(dsf, self.sizes) if spans_all else greedy(dsf, self.sizes[-1])
         np.minimum(self.least_rise, gains.sum(1), out=self.least_rise)
         chains = np.concatenate([ranking[:, None], self.chains], axis=1) + n * np.arange(batch)[:, None, None]
         taken = (gains > 0)[..., None]  # greedy stops early when no gain is positive

@@ -1,19 +1,21 @@
 """The settings of a SEA-NN fit."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator
 
+STEPS = 20  # the default thresholds cut the features into this many equal parts
+
 
 class Settings(BaseModel):
-    """The defaults are the authors' for Fashion-MNIST, plus averaging. docs/method.md explains each."""
+    """The authors' settings for Fashion-MNIST, but for `thresholds` and `average`. docs/method.md explains each."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    thresholds: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] | None = None
+    thresholds: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] | Literal["paper"] | None = None
     epochs: PositiveInt = 50
     margin: NonNegativeFloat = 1e-5
     widths: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (512, 256, 32)
@@ -27,7 +29,7 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _from_arrays(cls, value: object) -> object:
-        return value.tolist() if hasattr(value, "tolist") else value
+        return value.tolist() if hasattr(value, "tolist") else value.lower() if isinstance(value, str) else value
 
     @field_validator("init")
     @classmethod
@@ -37,8 +39,13 @@ class Settings(BaseModel):
         return init
 
     def sizes(self, n: int) -> NDArray[np.intp]:
-        """The distinct set sizes for `n` features, rising. At n = 784 the default is 5, 10, ... 50."""
-        # Scaling alone would leave a table of a dozen columns with nothing but sets of one.
-        largest = max(50 * n / 784, min(10, math.ceil(n / 2)))
-        sizes = self.thresholds or np.round(largest * np.arange(1, 11) / 10)
+        """The distinct set sizes for `n` features, rising."""
+        if self.thresholds is None:
+            sizes = np.round(n * np.arange(1, STEPS) / STEPS)  # the set of all n is every map's, and teaches nothing
+        elif self.thresholds == "paper":
+            # 5, 10, ... 50 at n = 784. Scaling alone would leave a dozen columns with nothing but sets of one.
+            largest = max(50 * n / 784, min(10, math.ceil(n / 2)))
+            sizes = np.round(largest * np.arange(1, 11) / 10)
+        else:
+            sizes = np.array(self.thresholds)
         return np.unique(np.clip(sizes, 1, n)).astype(np.intp)
