@@ -15,7 +15,8 @@ from seann.plan import Plan
 from seann.report import FIGURES
 
 try:
-    plan = Plan(resolve(config, workflow.overwrite_configfiles), workflow.modifier.path_modifier.prefix or "")
+    experiment = resolve(config, workflow.overwrite_configfiles, workflow.config_settings.config_args or ())
+    plan = Plan(experiment, workflow.modifier.path_modifier.prefix or "")
 except InputError as error:
     raise WorkflowError(str(error)) from None
 

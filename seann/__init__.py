@@ -1,7 +1,7 @@
 """Explain a model's predictions with submodular ensembles, and measure which explanation to trust."""
 
-from importlib import import_module
-from typing import Any
+from importlib import import_module as _import_module
+from typing import Any as _Any
 
 # Loaded on first use, so that the Snakefile and the light stages start without torch.
 _HOMES = {
@@ -21,7 +21,11 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
+def __dir__() -> list[str]:
+    return __all__
+
+
+def __getattr__(name: str) -> _Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'seann' has no attribute {name!r}")
-    return getattr(import_module(f"seann.{_HOMES[name]}"), name)
+    return getattr(_import_module(f"seann.{_HOMES[name]}"), name)

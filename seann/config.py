@@ -6,11 +6,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic import model_validator as validator
 
+from seann.defaults import GRADIENT_HEATMAPS, forward_heatmaps
 from seann.errors import InputError, blame
 from seann.plugins import hint, locate
 from seann.schema import ProperShare, Section, Share, lower_keys
+from seann.tasks import GivenTask, Returns, Task
 
 MAX_FEATURES = 224 * 224
+Columns = str | Annotated[list[str], Field(min_length=1)]
 
 
 class FashionData(Section):
@@ -23,14 +26,16 @@ class ImageData(Section):
     kind: Literal["images", "cub", "tiny_imagenet"]
     path: str
     classes: Annotated[list[str], Field(min_length=1)] | None = None
+    task: GivenTask = "classification"
+    target_col: Columns | None = None
     test_share: Share | None = None
 
 
 class TableData(Section):
     kind: Literal["table"]
     path: str
-    target_col: str
-    task: Literal["classification", "regression"]
+    target_col: Columns
+    task: GivenTask
     cols_to_delete: list[str] = []
     datetime_cols: list[str] = []
     categorical_cols: list[str] = []
@@ -67,6 +72,7 @@ class CustomModel(Trained):
     factory: str
     train: Literal["none", "head", "all"] = "none"
     output: str | None = None
+    returns: Returns | None = None
     size: PositiveInt | tuple[PositiveInt, PositiveInt] | None = None
     mean: list[float] | None = None
     std: list[PositiveFloat] | None = None
@@ -156,8 +162,8 @@ class Config(Section):
         fits = ("mlp", "sklearn") if self.data.kind == "table" else ("fashion_cnn", "timm", "torchvision")
         if self.model.kind not in (*fits, "custom"):
             raise ValueError(f"model.kind: {self.data.kind} data needs {', '.join(fits)} or custom")
-        if self.task == "regression" and (self.select != "all" or self.target != "predicted"):
-            raise ValueError("select and target need classes, and this is a regression")
+        if self.task == "regression" and self.select != "all":
+            raise ValueError("select: this needs classes, and the task is regression")
         rows, columns = (self.grid, self.grid) if isinstance(self.grid, int) else self.grid
         if rows * columns > MAX_FEATURES:
             raise ValueError(f"grid: {rows * columns:,} cells is past the limit of {MAX_FEATURES:,}")
@@ -167,8 +173,8 @@ class Config(Section):
         return self
 
     @property
-    def task(self) -> str:
-        return self.data.task if isinstance(self.data, TableData) else "classification"
+    def task(self) -> Task:
+        return "classification" if isinstance(self.data, FashionData) else self.data.task
 
     @property
     def test_share(self) -> float:
@@ -178,6 +184,13 @@ class Config(Section):
     @property
     def methods(self) -> dict[str, ExplainerEntry | EnsembleEntry]:
         return {**self.explainers, **self.ensembles}
+
+    def with_forward_methods(self) -> "Config":
+        """The default ensembles, of heatmaps that need no gradient."""
+        heatmaps = {name: ExplainerEntry(**entry) for name, entry in forward_heatmaps(images=True).items()}
+        controls = {name: entry for name, entry in self.explainers.items() if name not in GRADIENT_HEATMAPS}
+        ensembles = {name: entry.model_copy(update={"of": list(heatmaps)}) for name, entry in self.ensembles.items()}
+        return self.model_copy(update={"explainers": heatmaps | controls, "ensembles": ensembles})
 
 
 def section_of(entry: ExplainerEntry | EnsembleEntry) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,19 @@ def shipped(path: str) -> str:
     return str(WORKFLOW / path) if ours and not Path(path).exists() and (WORKFLOW / path).exists() else path
 
 
-def resolve(given: Mapping[str, Any], files: Iterable[str | Path] = ()) -> Config:
-    """Each top-level key of `given` replaces the default's. `files` are the config files that it came from."""
+def resolve(given: Mapping[str, Any], files: Iterable[str | Path] = (), arguments: Iterable[str] = ()) -> Config:
+    """Each top-level key of `given` replaces the default's.
+
+    `files` and `arguments`, which are `key=value`, are the config files and the `--config` that it came from.
+    """
     for path in (path for path in files if Path(path).suffix != ".json"):
         with blame(str(path)):
-            _refuse_surprises(yaml.compose(Path(path).read_text(encoding="utf-8-sig")))
+            text = Path(path).read_text(encoding="utf-8-sig")
+            _refuse_surprises(yaml.compose(text))
+            given = _as_written(given, yaml.load(text, _Loader))
+    for key, _, text in (argument.partition("=") for argument in arguments):
+        with suppress(yaml.YAMLError):  # then Snakemake has taken it as text
+            given = _as_written(given, {key: yaml.load(text, _Loader)})
     with blame("config"):
         user = lower_keys(given)
     defaults = _read("config.yaml")
@@ -48,6 +57,39 @@ def resolve(given: Mapping[str, Any], files: Iterable[str | Path] = ()) -> Confi
         if not Path(config.model.weights).is_file():
             raise InputError(f"model.weights: no such file: {config.model.weights}")
     return config
+
+
+def has_default_methods(config: Config) -> bool:
+    """Whether the methods are those that a picture's config gets by naming none."""
+    default = resolve({})
+    return config.data.kind != "table" and config.methods == default.methods
+
+
+class _Loader(yaml.SafeLoader):
+    """Takes an unquoted 1e-3 for the number that it is."""
+
+
+_Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), "-+0123456789")
+
+
+def _as_written(given: Any, written: Any, in_params: bool = False) -> Any:
+    """Snakemake hands on 1e-3, and every value nested in `--config`, as text. Only what was quoted stays text.
+
+    Other keys have types of their own, so this is for `params` alone. A layer's name, such as 1.10, is always text.
+    """
+    if isinstance(given, Mapping) and isinstance(written, Mapping):
+        return {
+            key: _as_written(value, written[key], in_params or str(key).lower() == "params")
+            if key in written and key != "layer"
+            else value
+            for key, value in given.items()
+        }
+    if isinstance(given, list) and isinstance(written, list) and len(given) == len(written):
+        return [_as_written(*pair, in_params) for pair in zip(given, written, strict=True)]
+    if in_params and isinstance(given, str) and isinstance(written, (int, float, type(None))):
+        with suppress(yaml.YAMLError):
+            return written if yaml.load(given, _Loader) == written else given  # else a later source has replaced it
+    return given
 
 
 def _read(name: str) -> dict[str, Any]:

@@ -3,14 +3,18 @@
 import ast
 import hashlib
 import json
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cached_property
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 PACKAGE = Path(__file__).parent
+_WITHOUT_EFFECT = {"seann", "pydantic", "tqdm", "yaml"}  # on any result. Our own code counts module by module
 
 
 def digest(*parts: Any) -> str:
@@ -42,7 +46,7 @@ class Fingerprints:
     def code(self, source: str) -> list[str]:
         """The digests of `file.py` or `module`, and of all the code beside it that it imports, however indirectly.
 
-        Comments, docstrings and layout don't count. Nor do other installed packages.
+        Comments, docstrings and layout don't count. An installed library that it imports counts by its version.
         """
         if source.lower().endswith(".py"):
             start, root = [Path(source).resolve()], Path(source).resolve().parent
@@ -52,6 +56,7 @@ class Fingerprints:
             start = list(_module_files(root, source))
         installed = root.name in ("site-packages", "dist-packages")
         seen: dict[Path, str] = {}
+        libraries: set[str] = set()
         while start:
             path = start.pop()
             if path in seen or not path.is_file():
@@ -59,13 +64,21 @@ class Fingerprints:
             seen[path], imports = self._remembered(path, _syntax)
             for level, name in imports:
                 top = name.partition(".")[0]
+                libraries |= set() if level else {top}
                 if level:
                     start += _module_files(path.parents[level - 1], name)
                 elif top == "seann":
                     start += _module_files(PACKAGE.parent, name)
                 elif not (installed or PACKAGE in path.parents) or top == source.partition(".")[0]:
                     start += _module_files(root, name)
-        return sorted(seen.values())
+        return sorted(seen.values()) + [self.versions[name] for name in sorted(libraries & self.versions.keys())]
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        """Each installed library's, by the name that it is imported under. An install changes its folder's date."""
+        folders = [Path(folder) for folder in reversed(sys.path) if any(Path(folder or ".").glob("*.dist-info"))]
+        found = {name: text for folder in folders for name, text in self._remembered(folder, _versions).items()}
+        return {name: text for name, text in found.items() if name not in _WITHOUT_EFFECT}
 
     def named_files(self, params: Any) -> Any:
         """`params`, with the digest beside each text that names a file."""
@@ -82,6 +95,16 @@ class Fingerprints:
 def _content(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _versions(folder: Path) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for library in sorted(distributions(path=[str(folder)]), key=lambda library: library.name or ""):
+        files = (line.partition(",")[0] for line in (library.read_text("RECORD") or "").splitlines())
+        names = {re.split(r"[/.]", file)[0] for file in files if file.endswith(".py")} or {library.name}
+        release = str(library.version).partition("+")[0]  # the builds for a CPU and a GPU differ only in rounding
+        found |= {name: f"{name} {release}" for name in names}
+    return found
 
 
 def _syntax(path: Path) -> tuple[str, list[tuple[int, str]]]:

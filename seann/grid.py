@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -33,10 +35,15 @@ class Features:
         """
         shape = tuple(inputs.shape[1:])
         if inputs.ndim == 2:
-            owner = torch.arange(shape[0]) if columns is None else torch.as_tensor(columns)
+            owner = (
+                torch.arange(shape[0]) if columns is None else torch.as_tensor(columns).unique(return_inverse=True)[1]
+            )
             if owner.shape != shape:
                 raise InputError(f"columns has {len(owner)} entries, but the inputs have {shape[0]}")
-            return cls(shape, (int(owner.max()) + 1,), owner.to(inputs.device), limits)
+            count = int(owner.max()) + 1
+            # With one input a column, a map by feature can't be told from one by input. So both have the inputs' order.
+            owner = torch.arange(count) if count == shape[0] else owner
+            return cls(shape, (count,), owner.to(inputs.device), limits)
         if inputs.ndim != 4:
             raise InputError(f"inputs must be images (N, C, H, W) or a table (N, D), not {tuple(inputs.shape)}")
         cells, owners = cell_owners(shape[1:], grid)
@@ -91,15 +98,35 @@ def chunk_size(input_shape: Sequence[int]) -> int:
     return 256 if len(input_shape) == 1 else 32 if torch.Size(input_shape).numel() < 5000 else 8
 
 
-def checked(values: object, what: str, device: torch.device | str, ids: Sequence[str] | None = None) -> Tensor:
-    """A tensor or array from outside -> a finite tensor with one row for each of `ids`."""
-    if hasattr(values, "__array__") and not isinstance(values, Tensor):
-        values = values.__array__().copy()  # torch takes neither negative strides nor read-only memory
-    tensor = torch.as_tensor(values).detach().to(device)
-    if tensor.ndim < 2 or (ids is not None and len(tensor) != len(ids)):
+def checked(
+    values: Any, what: str, device: torch.device | str, ids: Sequence[Any] | None = None, finite: bool = True
+) -> Tensor:
+    """A tensor, array or DataFrame from outside -> a real tensor with one row for each of `ids`."""
+    try:
+        tensor = _as_tensor(values).to(device)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"{what} must be one tensor, array or DataFrame of real numbers ({error})") from None
+    if tensor.ndim < 2 or 0 in tensor.shape[1:] or (ids is not None and len(tensor) != len(ids)):
         count = "one row a sample" if ids is None else f"{len(ids)} samples"
         raise InputError(f"{what} have shape {tuple(tensor.shape)}; expected {count} along the first of 2+ axes")
-    bad = (~tensor.isfinite()).flatten(1).any(1).nonzero().flatten().tolist()
+    bad = (~tensor.isfinite()).flatten(1).any(1).nonzero().flatten().tolist() if finite else []
     if bad:
         raise InputError(f"{what} hold NaN or infinity for sample {bad[0] if ids is None else ids[bad[0]]}")
     return tensor
+
+
+def _as_tensor(values: Any) -> Tensor:
+    if isinstance(values, tuple) and len(values) == 1 and isinstance(values[0], Tensor):  # as Captum passes them
+        values = values[0]
+    if isinstance(values, (tuple, list)) and any(isinstance(part, Tensor) for part in values):
+        raise ValueError(f"got {len(values)} tensors; stack samples, and for a model of several inputs fix the others")
+    if hasattr(values, "dtypes"):  # a DataFrame
+        if others := [name for name, kind in values.dtypes.items() if kind.kind not in "biuf"]:
+            raise ValueError(f"the columns {others} are not numbers; encode them, or use a config's `kind: table`")
+        values = values.to_numpy(np.result_type(np.float32, *(kind.type for kind in values.dtypes)), na_value=np.nan)
+    if hasattr(values, "__array__") and not isinstance(values, Tensor):
+        values = np.array(values)  # torch takes neither negative strides nor read-only memory
+    tensor = torch.as_tensor(values).detach()
+    if tensor.is_complex() or tensor.layout != torch.strided:
+        raise ValueError("got complex or sparse values")
+    return tensor.clone() if tensor.is_inference() else tensor

@@ -54,10 +54,15 @@ class Plan:
         self._plan_scores()
         self.code = digest(sorted(self.prints.code(f"seann.{name}") for name in _modules()))
         answer = gate.admit(config, self.cache, self.code, _label(self.scores))
+        if answer["forward_methods"]:
+            self.config = config.with_forward_methods()
+            self.stages = {key: stage for key, stage in self.stages.items() if stage is self.samples}
+            self._plan_methods()
+            self._plan_scores()
         count = answer["count"] if config.samples == "all" else min(answer["count"], config.samples)
         size = config.shard_size or SHARD_SIZES[config.data.kind]
         self.shards = [f"{span.start}-{span.stop}" for span in spans(count, size)]
-        self._plan_results(answer["directions"])
+        self._plan_results(answer["scales"])
         with suppress(OSError):  # jobs on a cluster plan at the same time, and any one's copy will do
             store.write_text(self.cache / "files.json", json.dumps(self.prints.used))
 
@@ -104,9 +109,9 @@ class Plan:
         self.model_key = self._key("classifier", Path(self.dataset).stem, model.model_dump(exclude={"weights"}), own)
         self.classifier = f"{self.results}/classifier/{self.model_key}/model.safetensors"
         self.predictions = f"{self.results}/classifier/{self.model_key}/predictions.npz"
-        self.run = {"model": model.model_dump(), "task": config.task, "root": self.root}
+        self.run = {"model": model.model_dump(), "root": self.root}
         self.run |= config.model_dump(include={"seed", "rows", "device"})
-        self.classifier_spec = {**self.run, "kind": config.data.kind}
+        self.classifier_spec = {**self.run, "kind": config.data.kind, "task": config.task}
 
         choice = config.model_dump(include={"select", "target", "grid", "seed"})
         spec = {**choice, "root": self.root}
@@ -149,12 +154,13 @@ class Plan:
         spec = {"methods": methods, "metrics": metrics, "cells": self.cells, **self.run}
         self.scores = self._stage("metrics", "all", digest(self.cells), spec, sources=tuple(self.maps.values()))
 
-    def _plan_results(self, directions: dict[str, str | None]) -> None:
+    def _plan_results(self, scales: dict[str, list[Any]]) -> None:
         """Results have fixed names, so each has a receipt that holds its digest."""
         layout = {
             "cells": self.cells,
             "inputs": {name: getattr(entry, "of", []) for name, entry in self.config.methods.items()},
-            "directions": directions,
+            "directions": {metric: better for metric, (better, _) in scales.items()},
+            "worst": {metric: worst for metric, (_, worst) in scales.items()},
             "fitted": list(self.dsfs),
         }
         self.provenance: dict[str, Any] = {

@@ -1,80 +1,115 @@
-"""Check an experiment's plugins, model and data before any job starts. `seann.gate` runs this."""
+"""Check an experiment's data, model and plugins before any job starts. `seann.gate` runs this."""
 
 import json
-import math
 import sys
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from seann import plugins
-from seann.config import Config, CustomModel, FashionData, SklearnModel, TableData, section_of
+from seann.config import Config, CustomModel, FashionData, ImageData, SklearnModel, section_of
 from seann.data import fashion
-from seann.data.listings import listing
+from seann.data.dataset import Dataset
+from seann.data.listings import root_of
+from seann.data.pictures import View
 from seann.errors import InputError, blame
-from seann.explainers.methods import check_entry
+from seann.experiment import WORKFLOW, has_default_methods
+from seann.explainers.methods import Method, check_entry
+from seann.grid import Features
 from seann.metrics.scoring import check_metric
 from seann.models import architectures, estimators
-from seann.models.plugin import abilities
+from seann.models.check import FOREIGN, Findings
+from seann.models.classes import chosen_output, match
+from seann.models.numerics import full_precision
+from seann.models.outputs import Reading
+from seann.models.plugin import Context, obstacles
+from seann.models.predictor import Predictor
 from seann.models.preprocessing import preprocessing
+from seann.seeds import global_seed
+from seann.steps import data as data_step
+from seann.steps.network import checked_predictor, require_examples, some_rows, starting_network
 
 
+@full_precision()
 def check(config: Config) -> dict[str, Any]:
-    """The most samples that can be explained, and each metric's direction."""
-    count, labelled, masks = _survey(config)
+    """The most samples that can be explained, each metric's scale, and whether the default methods must change."""
+    _check_settings(config)
+    data = _read(config)
     for key, uses in (
         ("select", config.select != "all"),
         ("target", config.target == "true"),
         ("model.train", config.model.train != "none"),
     ):
-        if uses and not labelled:
+        if uses and not data.labelled:
             raise InputError(f"{key}: this needs labels, and {config.data.path} has none")
-    torch_model = config.model.kind != "sklearn"
-    available = abilities(images=config.data.kind != "table", task=config.task, torch_model=torch_model, masks=masks)
-    for name, entry in config.methods.items():
+    rows = some_rows(data)
+    model = _model(config, data, rows)
+    with blame("model"):
+        names = match(data.classes, config.model, model.findings.outputs)[0]
+    with blame("target"):
+        chosen_output(config.target, names, config.task, several=data.labels.ndim > 1)
+
+    features = Features.of(rows, config.grid, data.arrays.get("columns"))
+    lacking = obstacles(model, features, data.has_masks)
+    forward_methods = "gradients" in lacking and has_default_methods(config)
+    for name, entry in (config.with_forward_methods() if forward_methods else config).methods.items():
         with blame(f"{section_of(entry)}.{name}"):
-            check_entry(entry, available)
-    directions = {}
+            check_entry(entry, lacking)
+        if plugins.spelled(entry.plugin, plugins.GRADIENT_METHODS) in plugins.GRADIENT_METHODS:
+            Method(name, entry, model, Context(features, config.seed)).prepare(model.place(rows))
+    scales = {}
     for name, metric in config.metrics.items():
         with blame(f"metrics.{name}"):
-            directions[name] = check_metric(name, metric, available)[0].direction
+            scales[name] = check_metric(name, metric, lacking)[2]
+    downloads = isinstance(config.data, FashionData) and not config.data.path
+    count = fashion.TEST_IMAGES if downloads else len(data.test)
+    return {"count": count, "scales": scales, "forward_methods": forward_methods}
+
+
+def _check_settings(config: Config) -> None:
+    """What needs neither the data nor the model, and so can be refused at once."""
+    for name, entry in config.methods.items():
+        with blame(f"{section_of(entry)}.{name}"):
+            check_entry(entry, {})
+    for name, metric in config.metrics.items():
+        with blame(f"metrics.{name}"):
+            check_metric(name, metric, {})
     with blame("model"):
-        _check_model(config)
+        if isinstance(config.model, SklearnModel):
+            estimators.build_estimator(config.model, config.task, config.seed)
+        elif isinstance(config.model, CustomModel):
+            plugins.bind(plugins.load(config.model.factory), config.model.params)
+        elif config.model.kind in ("mlp", "fashion_cnn"):
+            plugins.bind(getattr(architectures, config.model.kind), config.model.params)
     with blame("figures.colormap"):
         from matplotlib import colormaps
 
         if config.figures.colormap not in colormaps:
             raise InputError(f"matplotlib has none of this name; {plugins.hint(config.figures.colormap, colormaps)}")
-    return {"count": count, "directions": directions}
 
 
-def _survey(config: Config) -> tuple[int, bool, bool]:
-    """A bound on the held-out samples, and whether there are labels and masks."""
-    data = config.data
-    if isinstance(data, FashionData):
-        return (len(fashion.read_idx(fashion.files(data.path)[-1])) if data.path else fashion.TEST_IMAGES, True, False)
-    if isinstance(data, TableData):
-        from seann.data import table
-
-        return int(table.prepare(data, config.seed)["test"].sum()), True, False
-    items = listing(data)
-    if items[0].test is None:
-        count = min(len(items), math.ceil(config.test_share * len(items)) + len({item.label for item in items}))
-    else:
-        count = sum(bool(item.test) for item in items)
-    if count == 0:
-        raise InputError(f"{data.path}: its split holds no sample out")
-    return count, items[0].label is not None, any(item.mask or item.box for item in items)
+def _read(config: Config) -> Dataset:
+    """The data as the run will have it. The bundled images stand in for those that are yet to be downloaded."""
+    with blame("model"):
+        fields = preprocessing(config.model, config.data.kind)
+    section = config.data.model_dump() | {"path": config.data.path or str(WORKFLOW / "resources" / "fashion_mnist")}
+    arrays = data_step.arrays(section, config.test_share, config.seed, [])
+    if not arrays["test"].any():
+        raise InputError(f"{config.data.path}: its split holds no sample out")
+    root = str(root_of(config.data)) if isinstance(config.data, ImageData) else ""
+    return Dataset(arrays, root, View(**fields) if fields else None)
 
 
-def _check_model(config: Config) -> None:
-    model = config.model
-    preprocessing(model, config.data.kind)
-    if isinstance(model, SklearnModel):
-        estimators.build_estimator(model, config.task, config.seed)
-    elif isinstance(model, CustomModel):
-        plugins.bind(plugins.load(model.factory), model.params)
-    elif model.kind in ("mlp", "fashion_cnn"):
-        plugins.bind(getattr(architectures, model.kind), model.params)
+def _model(config: Config, data: Dataset, rows: torch.Tensor) -> Predictor:
+    """The model as far as it exists before the run: untrained, and without weights that are yet to be fetched."""
+    if isinstance(config.model, SklearnModel):
+        require_examples(data)
+        reading, outputs = Reading(config.task, foreign=True), max(1, len(data.classes))
+        return Predictor(torch.nn.Module(), None, Findings("estimator", reading, outputs, FOREIGN, False))
+    with global_seed(config.seed):
+        network = starting_network(config.model, data, config.task, [])
+    return checked_predictor(network, config.model, config.task, rows)
 
 
 if __name__ == "__main__":

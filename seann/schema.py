@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic import model_validator as validator
 
 from seann.errors import InputError
@@ -12,18 +12,6 @@ from seann.plugins import hint, spelled
 
 Share = Annotated[float, Field(gt=0, le=1)]
 ProperShare = Annotated[float, Field(gt=0, lt=1)]
-_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d*)?([eE][-+]?\d+)?")
-
-
-def _typed(value: Any) -> Any:
-    """YAML's `1e-3`, and values nested in `--config`, arrive as text. A layer's name, such as 1.10, is text."""
-    if isinstance(value, Mapping):
-        return {key: item if key == "layer" else _typed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_typed(item) for item in value]
-    if isinstance(value, str) and _NUMBER.fullmatch(value):
-        return int(value) if value.lstrip("+-").isdigit() else float(value)
-    return {"true": True, "false": False}.get(value.lower(), value) if isinstance(value, str) else value
 
 
 def lower_keys(section: Mapping[Any, Any]) -> dict[str, Any]:
@@ -56,10 +44,18 @@ class Section(BaseModel):
             if key not in fields:
                 raise ValueError(f"unknown key {key!r}; {hint(key, fields)}")
             if key == "params":
-                tidy[key] = _typed(value or {})
+                tidy[key] = value or {}
             elif isinstance(value, str):
                 tidy[key] = spelled(value, _words(fields[key].annotation))
         return tidy
+
+
+def adapt(key: str, annotation: Any, value: Any) -> Any:
+    """`value` as the annotated type, with an error that names `key`."""
+    try:
+        return TypeAdapter(annotation).validate_python(value.tolist() if hasattr(value, "tolist") else value)
+    except ValidationError as error:
+        raise InputError(f"{key}={value!r}: {error.errors()[0]['msg']}") from None
 
 
 def validate(schema: type[BaseModel], given: Any) -> Any:

@@ -25,13 +25,13 @@ def global_seed(seed: int) -> Iterator[None]:
     """Seed the global generators, for code that takes none, and give the caller's state back after."""
     word = int(generator(seed, "global").integers(2**32))
     python_state, numpy_state = random.getstate(), np.random.get_state()
-    devices = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    devices = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else []
     with torch.random.fork_rng(devices):
         random.seed(word)
         np.random.seed(word)
         torch.default_generator.manual_seed(word)
         if devices:
-            torch.cuda.manual_seed(word)
+            torch.cuda.manual_seed_all(word)
         try:
             yield
         finally:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from seann.errors import InputError
+from seann.errors import InputError, blame
 
 FORMAT = 1
 PathLike = str | Path
@@ -98,12 +98,19 @@ def magnitudes(path: PathLike) -> np.ndarray:
     return maps["magnitudes"] if "magnitudes" in maps else np.abs(maps["values"])
 
 
+def failures(paths: Iterable[PathLike]) -> np.ndarray:
+    """Which samples of a method's shards the model failed on. Their stored maps are zero."""
+    shards = map(Artifact, paths)
+    return np.concatenate([s["failed"] if "failed" in s else np.zeros(len(s["values"]), bool) for s in shards])
+
+
 def load_maps(results: PathLike, method: str, image_size: bool = True) -> dict[str, np.ndarray]:
     """A method's maps from the last finished run in `results`, by sample id.
 
     An image's map has the height and width of the model's input, or with `image_size=False` those of the grid.
     """
-    run = json.loads(Path(results, "run.json").read_text(encoding="utf-8"))
+    with blame(str(Path(results, "run.json"))):
+        run = json.loads(Path(results, "run.json").read_text(encoding="utf-8"))
     if method not in run["artifacts"]["maps"]:
         raise InputError(f"{results} has no method {method!r}; it has {', '.join(run['artifacts']['maps'])}")
     samples, maps = (
@@ -112,4 +119,5 @@ def load_maps(results: PathLike, method: str, image_size: bool = True) -> dict[s
     first, values = Artifact(samples[0]), gather(maps, "values")
     spread = image_size and len(first["grid"]) == 2
     values = values[:, first["owner"]] if spread else values.reshape(-1, *first["grid"])
-    return dict(zip(gather(samples, "ids").tolist(), values, strict=True))
+    found = zip(gather(samples, "ids").tolist(), values, strict=True)
+    return {sample: own for sample, own in found if sample not in run.get("failed", {})}

@@ -1,5 +1,7 @@
 """Configs and plugins are refused before any job starts, by their key."""
 
+from pathlib import Path
+
 import pytest
 import torch
 import yaml
@@ -108,8 +110,9 @@ def test_refused(config, message):
 
 def test_a_key_replaces_the_default_whole_and_spelling_is_forgiven():
     text = "Samples: '12'\nDevice: CPU\ntarget: true\nexplainers: {g: {Class: saliency}}\n"
-    text += "ensembles: {s: {class: sea, of: [g], params: {margin: 1e-3, average: 'False'}}}"
-    config = resolve(yaml.safe_load(text))
+    text += "ensembles: {s: {class: sea, of: [g], params: {margin: 1e-3, average: False}}}"
+    Path("c.yaml").write_text(text)
+    config = resolve(yaml.safe_load(text), ["c.yaml"])
     assert (config.samples, config.device, config.target, list(config.methods)) == (12, "cpu", "true", ["g", "s"])
     assert config.ensembles["s"].params == {"margin": 0.001, "average": False}
     assert preflight.check(config)["count"] == 1000
@@ -157,7 +160,9 @@ def test_a_layers_name_may_look_like_a_number(images, written, layer):
     convolutions = (nn.Conv2d(3, 3, 1) for _ in range(11))
     model = nn.Sequential(nn.Conv2d(2, 3, 3), nn.Sequential(*convolutions), nn.ReLU(), nn.Flatten(), nn.Linear(180, 2))
     config = resolve(only(name="LayerGradCam", params=yaml.safe_load(f"{{layer: {written}, relu_attributions: no}}")))
-    method = Method("e", config.explainers["e"], Predictor.of(model), Context(Features.of(images)))
+    predictor = Predictor.of(model)
+    predictor.accept(images)
+    method = Method("e", config.explainers["e"], predictor, Context(Features.of(images)))
     cam = attr.LayerGradCam(model, model.get_submodule(layer)).attribute(images, 1)
     expected = attr.LayerAttribution.interpolate(cam, (8, 12), "bilinear").abs().flatten(1)
     torch.testing.assert_close(method(images, torch.ones(5, dtype=int), "abcde").values, expected, atol=1e-8, rtol=1e-3)

@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import pytest
 import torch
+import zoo
 from torch import nn
 
 import seann
@@ -86,3 +87,70 @@ def test_metrics(metric, cnn, images):
     assert together.shape == (5,) and np.isfinite(together).all()
     np.testing.assert_allclose(score([3], {"gradients": gradients}), together[3], rtol=1e-4, atol=1e-6)
     assert_untouched(cnn, before)
+
+
+# What needs a model's layers, and the disguises that hide them.
+REACHES_IN = {"LayerGradCam", "GuidedGradCam", "GuidedBackprop", "Deconvolution", "DeepLift"}
+HIDES_LAYERS = {"a function": {"LayerGradCam", "GuidedGradCam"}, "asserts and branches": {"DeepLift"}}
+HIDES_LAYERS |= dict.fromkeys(["TorchScript", "TorchScript with a softmax"], REACHES_IN)
+ON_THE_ZOO = [name for name in RUNNABLE if not name.startswith("noisy")]
+FORWARD = [name for name in BUILT_IN["explainers"] if name not in (*GRADIENT_METHODS, "Imported")]
+
+
+def all_maps(model, x):
+    predictor = Predictor.of(model)
+    x = predictor.accept(x)
+    methods = Methods(ENTRIES, predictor, Context(Features.of(x, (2, 3)), seed=3))
+    return methods.on(x, predictor.targets(x), "ab")
+
+
+def all_scores(model, x):
+    maps = {"m": torch.rand(2, 6, generator=torch.Generator().manual_seed(0))}
+    metrics = [name for name in BUILT_IN["metrics"] if name not in ("sensitivity", "randomisation")]
+    return seann.evaluate(model, x, maps, metrics=metrics, masks=x[:, 0] > 0.5, grid=(2, 3))["value"]
+
+
+@pytest.mark.parametrize("disguise", zoo.DISGUISED)
+def test_a_disguise_changes_no_map_and_no_score(disguise, images):
+    model, x = zoo.DISGUISED[disguise](), images[:2].clone()
+    found, expected = all_maps(model, x), all_maps(zoo.plain().to(Predictor.of(model).place(x)), x)
+    for name in ON_THE_ZOO:
+        if name in HIDES_LAYERS.get(disguise, ()):
+            with pytest.raises(seann.InputError, match=f"explainers.{name}: "):
+                found(name)
+        elif (disguise, name) not in {("asserts and branches", "Deconvolution")}:  # its `where` masks the gradient
+            torch.testing.assert_close(found(name).values, expected(name).values, atol=2e-4, rtol=1e-3, msg=name)
+    expected_scores = all_scores(zoo.plain().to(Predictor.of(model).place(x)), x)
+    np.testing.assert_allclose(all_scores(model, x), expected_scores, atol=1e-4, rtol=1e-3)
+    assert torch.equal(x, images[:2])
+
+
+@pytest.mark.parametrize("cut", zoo.CUT)
+def test_a_cut_gradient_turns_defaults_to_forward_methods_and_refuses_the_rest(cut, images):
+    model, x = zoo.CUT[cut](), images[:2]
+    found, expected = all_maps(model, x), all_maps(zoo.plain(), x)
+    for name in FORWARD:
+        torch.testing.assert_close(found(name).values, expected(name).values, atol=2e-4, rtol=1e-3, msg=name)
+    for name in GRADIENT_METHODS:
+        with pytest.raises(seann.InputError, match=f"explainers.{name}: needs gradients.*FeatureAblation"):
+            found(name)
+    forward = seann.SEANN(zoo.plain(), ["FeatureAblation", "Occlusion"], grid=(2, 3)).attribute(x)
+    torch.testing.assert_close(seann.SEANN(model, grid=(2, 3)).attribute(x), forward)
+    assert seann.ProbedSEANN(model, grid=(2, 3), budget=24).attribute(x).isfinite().all()
+
+
+@pytest.mark.parametrize("count", [1, 5])
+@pytest.mark.parametrize("kind", zoo.REFUSED)
+def test_every_entrance_refuses_a_model_that_cannot_be_explained(kind, count, images):
+    build, message = zoo.REFUSED[kind]
+    x, state = images[:count], torch.get_rng_state()
+    for call in (
+        lambda model: seann.SEANN(model).attribute(x),
+        lambda model: seann.evaluate(model, x, {"m": x}),
+        lambda model: seann.CaptumExplainer(model, None, "FeatureAblation").explain(x),
+    ):
+        model = build()
+        torch.set_rng_state(state)
+        with pytest.raises(seann.InputError, match=message):
+            call(model)
+        assert torch.equal(state, torch.get_rng_state())

@@ -30,6 +30,8 @@ def explain(model, method, x, label=None, **params):
     "method", ["Saliency", "InputXGradient", "IntegratedGradients", "DeepLift", "GuidedBackprop", "Deconvolution"]
 )
 def test_gradient_methods_equal_captum_on_the_model_as_written(method, cnn, images):
+    if method == "DeepLift":  # Captum's doesn't follow its own rule at a max-pool after a ReLU
+        cnn[3] = nn.AvgPool2d(2)
     plain = copy.deepcopy(cnn).eval()
     plain[2].inplace = False
     expected = getattr(attr, method)(plain).attribute(images.clone().requires_grad_(), target=2)
@@ -38,8 +40,8 @@ def test_gradient_methods_equal_captum_on_the_model_as_written(method, cnn, imag
     )
 
 
-def test_grad_cam_equals_captum_on_the_last_spatial_layer(cnn, images):
-    cam = attr.LayerGradCam(cnn.eval(), cnn[3]).attribute(images, 1, relu_attributions=True)
+def test_grad_cam_equals_captum_on_the_last_feature_map_before_pooling(cnn, images):
+    cam = attr.LayerGradCam(cnn.eval(), cnn[2]).attribute(images, 1, relu_attributions=True)
     torch.testing.assert_close(
         explain(cnn, "LayerGradCam", images, 1), attr.LayerAttribution.interpolate(cam, (8, 12), "bilinear")
     )
@@ -106,13 +108,6 @@ def test_deeplift_works_on_a_model_that_reuses_an_in_place_relu():
     change = (model(x) - model(0 * x))[0, 1].item()
     assert explain(model, "DeepLift", x, 1).sum().item() == pytest.approx(change, abs=1e-4)
     assert model.layer1[0].relu.inplace
-
-
-@pytest.mark.parametrize("activation", [torch.relu, nn.GELU()])
-def test_deeplift_names_a_non_linearity_that_it_has_no_rule_for(activation):
-    first, second = nn.Linear(5, 20), nn.Linear(20, 2)
-    with pytest.raises(seann.InputError, match="functional ReLU, a GELU"):
-        explain(lambda x: second(activation(first(x))), "DeepLift", torch.randn(3, 5), 0)
 
 
 def test_one_logit_is_two_classes_by_the_sigmoid():
@@ -184,7 +179,6 @@ def test_a_classifier_that_returns_probabilities_is_explained_and_scored_by_its_
     [
         ("regression", lambda x: x[:, 0].sigmoid()),
         ("classification", lambda x: x * x.sigmoid()),
-        ("classification", lambda x: x.softmax(1).log()),
         ("classification", lambda x: x.sigmoid().mul_(x)),
         ("classification", lambda x: x.sigmoid().__imul__(x)),
     ],

@@ -9,7 +9,7 @@ from seann import InputError
 from seann.config import ImageData
 from seann.data import fashion, images
 from seann.data.dataset import Dataset
-from seann.data.listings import listing
+from seann.data.listings import Item, listing
 from seann.data.pictures import View, read_mask, read_picture
 from seann.data.splits import split
 
@@ -144,7 +144,7 @@ def test_boxes_are_clipped_and_a_missing_one_is_empty(tmp_path):
 )
 def test_a_sample_list_as_spreadsheets_save_it(tmp_path, text):
     items = listing(listed(tmp_path, text, "x/a.png", "b.png"))
-    assert items == [("b.png", "dog", None, (0, 0, 3, 3), None), ("x/a.png", "cat", None, (1.5, 2, 9, 8), None)]
+    assert items == [Item("b.png", "dog", box=(0, 0, 3, 3)), Item("x/a.png", "cat", box=(1.5, 2, 9, 8))]
 
 
 @pytest.mark.parametrize(
@@ -181,10 +181,10 @@ def test_the_cub_and_tiny_imagenet_layouts(tmp_path):
         (tmp_path / name).write_text(text)
     for chosen in (17, "red", "017.Red"):
         items = listing(ImageData(kind="cub", path=str(tmp_path), classes=[chosen]))
-        assert items == [("images/017.Red/a.jpg", "017.Red", None, (1, 2, 4, 6), True)]
+        assert items == [Item("images/017.Red/a.jpg", "017.Red", None, (1, 2, 4, 6), True)]
     assert listing(ImageData(kind="tiny_imagenet", path=str(tmp_path))) == [
-        ("train/n1/images/n1_0.JPEG", "n1", None, (0, 2, 64, 61), False),
-        ("val/images/val_0.JPEG", "n1", None, (1, 1, 3, 3), True),
+        Item("train/n1/images/n1_0.JPEG", "n1", None, (0, 2, 64, 61), False),
+        Item("val/images/val_0.JPEG", "n1", None, (1, 1, 3, 3), True),
     ]
 
 

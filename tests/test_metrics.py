@@ -18,6 +18,7 @@ from seann.metrics.subsets import removals, shifts
 from seann.metrics.trial import Trial
 from seann.models.predictor import Predictor
 from seann.plugins import BUILT_IN
+from seann.scales import SCALES
 
 QUIET = {"disable_warnings": True, "normalise": False, "return_aggregate": False}
 
@@ -211,7 +212,7 @@ def test_sensitivity_matches_quantus(model, x):
 
 
 def test_randomisation_matches_quantus(model, x, monkeypatch):
-    random = randomised(Predictor.of(model), 0).network
+    random = randomised(Predictor.of(model).fast(x).around(model.requires_grad_(False)), 0).network
     assert not torch.equal(random[0].weight, model[0].weight)
     layers = "quantus.helpers.model.pytorch_model.PyTorchModel.get_random_layer_generator"
     monkeypatch.setattr(layers, lambda *_, **__: iter([("all", random)]))
@@ -259,7 +260,7 @@ def test_an_exact_explanation_beats_a_random_one(metric):
 
     scores = seann.evaluate(model, x, {"exact": exact, "random": random}, 1, [metric], masks=mask.expand(12, -1, -1))
     means = scores.groupby("method")["value"].mean()
-    direction = seann.plugins.load(BUILT_IN["metrics"][metric]).direction
+    direction = SCALES[metric].better
     assert (means["exact"] - means["random"]) * (1 if direction == "higher" else -1) > 1e-3
 
 
@@ -282,14 +283,10 @@ def test_ties_are_broken_by_a_shuffle_and_not_by_position():
 
 def test_a_feature_is_a_cell_with_all_its_channels():
     seen = []
-    x = torch.rand(1, 3, 7, 10) + 1
-    ours(
-        lambda rows: seen.append(rows) or rows.flatten(1)[:, :2],
-        x,
-        torch.rand(1, 6),
-        "deletion",
-        options={"grid": (2, 3)},
-    )
+    x, model = torch.rand(1, 3, 7, 10) + 1, Predictor.of(lambda rows: seen.append(rows) or rows.flatten(1)[:, :2])
+    model.accept(x)
+    seen.clear()
+    ours(model, x, torch.rand(1, 6), "deletion", options={"grid": (2, 3)})
     removed = torch.cat(seen) == 0
     assert (removed.all(1) == removed.any(1)).all()
     assert len({int(count) for count in removed.sum((1, 2, 3))}) == 7

@@ -33,10 +33,11 @@ class Stages:
             "classifier": str(folder / "classifier/key/model.safetensors"),
         }
         self.predictions, self.samples = str(folder / "predictions.npz"), str(folder / "samples.npz")
-        self.run = {"model": model, "task": source.get("task", "classification"), "root": source["path"]}
+        self.run = {"model": model, "root": source["path"]}
         self.run |= {"seed": 0, "rows": None, "device": "cpu"}
         data.prepare(self.files["dataset"], [], source, 0.25, 0)
-        classifier.prepare(**self.files, **self.run, pretrained=[], predictions=self.predictions, kind=source["kind"])
+        own = {"kind": source["kind"], "task": source.get("task", "classification")}
+        classifier.prepare(**self.files, **self.run, **own, pretrained=[], predictions=self.predictions)
         self.quality = json.loads(str(store.Artifact(self.predictions)["quality"]))
 
     def shard(self, select="all", target="predicted"):
@@ -131,8 +132,6 @@ def test_preprocessing_equals_the_librarys_own(kind, name, size):
 def test_table_models_learn_and_come_back_from_their_file(tmp_path, task, names):
     regression = task == "regression"
     model = {"kind": "sklearn", "name": names[regression]} if names else {"kind": "mlp"}
-    if names:
-        pytest.importorskip(names[0].partition(".")[0])
     stages = Stages(
         tmp_path, {**PENGUINS, "task": task, "target_col": "body_mass_g" if regression else "species"}, model
     )

@@ -7,20 +7,16 @@ import torch
 from captum.attr import Attribution
 from torch import Tensor
 
+from seann.api.options import Options, warn_of_failed
 from seann.config import EnsembleEntry, ExplainerEntry
-from seann.errors import blame
+from seann.defaults import GRADIENT_HEATMAPS, forward_heatmaps
+from seann.errors import InputError, blame
 from seann.explainers.methods import Entry, Methods, check_entry
-from seann.grid import Features, checked, chunk_size
+from seann.grid import Features, chunk_size
+from seann.models.numerics import full_precision
 from seann.models.plugin import Context
-from seann.models.predictor import Predictor, has_gradients
+from seann.models.targets import classes_of
 from seann.schema import validate
-
-HEATMAPS = {
-    "ig": {"class": "IntegratedGradients"},
-    "saliency": {"class": "Saliency"},
-    "smooth_ig": {"class": "IntegratedGradients", "params": {"noise_draws": 3}},
-}
-FORWARD_HEATMAPS = {"ablation": {"class": "FeatureAblation"}, "shapley": {"class": "ShapleyValueSampling"}}
 
 
 class SEANN(Attribution):
@@ -35,51 +31,77 @@ class SEANN(Attribution):
     def __init__(
         self,
         model: Any,
-        explainers: Mapping[str, Any] | None = None,
+        explainers: Mapping[str, Any] | Sequence[str] | None = None,
         *,
-        task: str = "classification",
+        task: str | None = None,
         grid: int | Sequence[int] = 28,
         columns: Sequence[int] | None = None,
         seed: int = 0,
         rows: int | None = None,
         output: str | None = None,
+        returns: str | None = None,
         **settings: Any,
     ) -> None:
         super().__init__(model)
-        self.task, self.rows, self.output = task, rows, output
-        self.grid, self.columns, self.seed = grid, columns, seed
-        explainers = explainers or (HEATMAPS if has_gradients(model) else FORWARD_HEATMAPS)
-        self.entries: dict[str, Entry] = {}
+        given = {"task": task, "grid": grid, "columns": columns, "seed": seed}
+        self.options = validate(Options, given | {"rows": rows, "output": output, "returns": returns})
+        self.explainers, self.settings = _by_name(explainers), settings
+        self._entries(self.explainers or GRADIENT_HEATMAPS)  # refuses a mistake here, and not at the first call
+
+    def _entries(self, explainers: Mapping[str, Any]) -> dict[str, Entry]:
+        """The ensemble comes last."""
+        entries: dict[str, Entry] = {}
         for name, entry in explainers.items():
             with blame(f"explainers.{name}"):
-                self.entries[name] = validate(ExplainerEntry, entry)
-        self.name = type(self).__name__
-        combined = validate(EnsembleEntry, {"class": self.ensemble, "of": list(explainers), "params": settings})
+                entries[name] = validate(ExplainerEntry, entry)
+        combined = validate(EnsembleEntry, {"class": self.ensemble, "of": list(explainers), "params": self.settings})
         check_entry(combined, {})
-        self.entries[self.name] = combined
+        return entries | {type(self).__name__: combined}
 
+    @full_precision()
     def attribute(self, inputs: Any, target: Any = None) -> Any:  # type: ignore[override]
         """Maps in the shape of `inputs`, each scaled to 0..1. `target=None` means the predicted class."""
-        if isinstance(inputs, tuple):  # as Captum's metrics and noise tunnel pass them
-            (single,) = inputs
-            return (self.attribute(single, target),)
-        model = Predictor.of(self.forward_func, self.task, self.rows, self.output)
-        device = inputs.device if isinstance(inputs, Tensor) else torch.device("cpu")
-        given = checked(inputs, "inputs", device)
-        features = Features.of(model.place(given[:1]), self.grid, self.columns)
-        methods = Methods(self.entries, model, Context(features, self.seed))
-        result = torch.empty(given.shape, device=device, dtype=given.dtype if given.is_floating_point() else None)
-        if len(given) == 0:
-            return result
-        labels = model.fast(model.place(given[:1])).targets(model.place(given), target)
-        for rows in torch.arange(len(given)).split(chunk_size(features.input_shape)):
-            maps = methods.on(model.place(given[rows]), labels[rows], [str(row) for row in rows.tolist()])(self.name)
-            assert maps is not None
-            result[rows] = features.spread(maps.values).to(result)
-        return result
+        model = self.options.predictor(self.forward_func)
+        given = inputs[0] if isinstance(inputs, tuple) and len(inputs) == 1 else inputs  # as Captum passes them
+        if isinstance(given, Tensor) and given.shape[:1] == (0,):
+            return torch.empty_like(given) if given is inputs else (torch.empty_like(given),)
+        x = model.accept(given)
+        features = Features.of(x, self.options.grid, self.options.columns)
+        usable = model.findings.gradient_fault is None
+        entries = self._entries(
+            self.explainers or (GRADIENT_HEATMAPS if usable else forward_heatmaps(features.is_image))
+        )
+        methods = Methods(entries, model, Context(features, self.options.seed))
+        labels = model.targets(x, target, classes_of(self.forward_func))
+        for name in entries:
+            methods[name].prepare(x)
+        result = _empty_like(given, x)
+        for rows in torch.arange(len(x)).split(chunk_size(features.input_shape)):
+            maps = methods.on(x[rows], labels[rows], [str(row) for row in rows.tolist()])(type(self).__name__)
+            if maps is None:
+                raise InputError("explainers: imported maps work in the pipeline; here, give them to `seann.ensemble`")
+            result[rows] = features.spread(maps.or_nan).to(result)
+        warn_of_failed(result.flatten(1)[:, 0].isnan().nonzero()[:, 0].tolist(), "get a map of NaN")
+        return result if given is inputs else (result,)
 
 
 class ProbedSEANN(SEANN):
     """SEA-NN whose DSF is then corrected by the model, at `budget` rows a sample. Our extension: docs/probing.md."""
 
     ensemble = "ProbedSEA"
+
+
+def _by_name(explainers: Any) -> Mapping[str, Any]:
+    """A config's section, from that or from names of built-ins."""
+    if isinstance(explainers, (str, list, tuple)):
+        explainers = {str(name): name for name in ([explainers] if isinstance(explainers, str) else explainers)}
+    if not isinstance(explainers or {}, Mapping):
+        raise InputError(f"explainers is a list of names or a dict of entries, not {type(explainers).__name__}")
+    return {name: {"class": entry} if isinstance(entry, str) else entry for name, entry in (explainers or {}).items()}
+
+
+def _empty_like(given: Any, placed: Tensor) -> Tensor:
+    """On the inputs' device, and in their precision unless that is too low to keep a map's order."""
+    double = str(getattr(given, "dtype", placed.dtype)).endswith("float64")
+    device = given.device if isinstance(given, Tensor) else "cpu"
+    return torch.empty(placed.shape, dtype=torch.float64 if double else torch.float32, device=device)

@@ -8,19 +8,23 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from seann.api.options import Options, warn_of_failed
 from seann.config import MetricEntry
 from seann.errors import InputError, blame
 from seann.grid import Features, checked
 from seann.metrics.scoring import Metric, batches
 from seann.metrics.trial import Subject, Trial
-from seann.models.plugin import Context, abilities_of
+from seann.models.numerics import full_precision
+from seann.models.plugin import Context, Obstacles, obstacles
 from seann.models.predictor import Predictor
+from seann.models.targets import as_places, classes_of
 from seann.schema import validate
 from seann.statistics import long_table
 
 _EXPLAIN_AGAIN = ("get_sensitivity", "get_randomisation")
 
 
+@full_precision()
 def evaluate(
     model: Any,
     inputs: Any,
@@ -29,7 +33,7 @@ def evaluate(
     metrics: Sequence[str] | Mapping[str, Any] = ("deletion", "insertion", "sparseness"),
     *,
     masks: Any = None,
-    task: str = "classification",
+    task: str | None = None,
     grid: int | Sequence[int] = 28,
     columns: Sequence[int] | None = None,
     value_range: tuple[Any, Any] | None = None,
@@ -37,6 +41,7 @@ def evaluate(
     seed: int = 0,
     rows: int | None = None,
     output: str | None = None,
+    returns: str | None = None,
 ) -> pd.DataFrame:
     """A long table with the columns `sample`, `method`, `metric` and `value`.
 
@@ -44,47 +49,101 @@ def evaluate(
     `(model, inputs, target) -> maps`. Metrics that explain again need the function.
     `metrics` is a list of built-in names, or a config's section of that name. See docs/api.md.
     """
-    predictor = Predictor.of(model, task, rows, output)
-    x = predictor.place(checked(inputs, "inputs", getattr(inputs, "device", "cpu"), ids))
-    samples = list(range(len(x)) if ids is None else ids)
+    given = {"task": task, "grid": grid, "columns": columns, "seed": seed}
+    options = validate(Options, given | {"rows": rows, "output": output, "returns": returns})
+    if not isinstance(attributions, Mapping) or not attributions:
+        raise InputError("attributions is a dict from each method's name to its maps, such as {'mine': maps}")
+    with blame("ids"):
+        samples = None if ids is None else list(ids.tolist() if hasattr(ids, "tolist") else ids)
+        if samples is not None and len(set(samples)) < len(samples):
+            raise InputError("each sample needs one of its own")
+    predictor = options.predictor(model)
+    x = predictor.accept(inputs, samples)
+    samples = samples or list(range(len(x)))
     names = [str(sample) for sample in samples]
-    limits = None if value_range is None else torch.stack([torch.as_tensor(end).to(x) for end in value_range])
-    features = Features.of(x, grid, columns, limits)
-    if masks is not None:
-        masks = checked(masks, "masks", x.device, names) > 0
-        if masks.shape[-2:] != x.shape[2:] or masks[0].numel() != features.owner.numel():
-            raise InputError(f"masks have shape {tuple(masks.shape)}; expected (N, H, W), as the images")
-        masks = masks.reshape(len(x), *x.shape[2:])
-    available = abilities_of(predictor, features, masks is not None)
-    scorers = {}
-    for key, given in (metrics if isinstance(metrics, Mapping) else dict.fromkeys(metrics)).items():
-        with blame(f"metrics.{key}"):
-            entry = validate(MetricEntry, given)
-            if entry.resolve(key)[1] in _EXPLAIN_AGAIN and not any(map(callable, attributions.values())):
-                raise InputError("explains again, so give a method as a function (model, inputs, target) -> maps")
-        scorers[key] = Metric(key, entry, predictor, Context(features, seed), available)
-    labels = predictor.fast(x).targets(x, target)
+    features = Features.of(x, options.grid, options.columns, _limits(value_range, x))
+    masks = None if masks is None else _masks(masks, x, names)
+    context, lacking = Context(features, options.seed), obstacles(predictor, features, masks is not None)
+    scorers = _scorers(metrics, predictor, context, lacking, any(map(callable, attributions.values())))
+    labels = predictor.targets(x, target, classes_of(model))
 
-    def pooled(name: str, maps: Any, ids: Sequence[str] | None) -> Tensor:
+    def pooled(name: str, model: Predictor, x: Tensor, labels: Tensor) -> Tensor:
+        source = attributions[name]
         with blame(f"attributions[{name!r}]"):
-            return features.pool(checked(maps, "maps", x.device, ids))
+            maps = source(model, x.clone(), as_places(labels)) if callable(source) else source
+            if hasattr(maps, "columns") and set(maps.columns) == set(getattr(inputs, "columns", ())):
+                maps = maps[inputs.columns]
+            return features.pool(checked(maps, "maps", x.device, range(len(x)), finite=False))
 
-    def repeat(model: Predictor, inputs: Tensor, labels: Tensor) -> Callable[[str], Tensor | None]:
-        def maps(name: str) -> Tensor | None:
-            source = attributions[name]
-            return pooled(name, source(model, inputs.clone(), labels), None) if callable(source) else None
+    def repeat(model: Predictor, x: Tensor, labels: Tensor) -> Callable[[str], Tensor | None]:
+        return lambda name: pooled(name, model, x, labels) if callable(attributions[name]) else None
 
-        return maps
-
-    maps = {
-        name: pooled(name, source(predictor, x.clone(), labels) if callable(source) else source, names)
-        for name, source in attributions.items()
-    }
+    maps = {name: pooled(name, predictor, x, labels) for name in attributions}
+    failed = _failed_by_model(maps, predictor, x, names)
     values = np.empty((len(x), len(maps), len(scorers)))
     for part in batches(x):
         own_masks = None if masks is None else masks[part]
-        trial = Trial(predictor, features, x[part], labels[part], names[part], seed, repeat, own_masks)
+        trial = Trial(predictor, features, x[part], labels[part], names[part], options.seed, repeat, own_masks)
+        failed[part] |= ~trial.clean.isfinite().all(1).cpu().numpy()
         for column, name in enumerate(maps):
-            subject = Subject(trial, name, maps[name][part])
+            subject = Subject(trial, name, maps[name][part].nan_to_num(0, 0, 0))
             values[part, column] = np.stack([scorer(subject)[0] for scorer in scorers.values()], 1)
-    return long_table(values, samples, list(maps), list(scorers))
+    values[failed] = np.nan
+    warn_of_failed([names[row] for row in np.flatnonzero(failed)], "are left out")
+    table = long_table(values, samples, list(maps), list(scorers))
+    table.attrs["scales"] = {key: list(scorer.scale) for key, scorer in scorers.items()}
+    return table
+
+
+def _limits(value_range: Any, x: Tensor) -> Tensor | None:
+    if value_range is None:
+        return None
+    with blame("value_range"):
+        low, high = (torch.as_tensor(end).to(x).expand(x.shape[1:]) for end in value_range)
+        return torch.stack([low, high])
+
+
+def _masks(masks: Any, x: Tensor, names: Sequence[str]) -> Tensor:
+    masks = checked(masks, "masks", x.device, names) > 0
+    if masks.shape[-2:] != x.shape[2:] or masks[0].numel() != x.shape[2:].numel():
+        raise InputError(f"masks have shape {tuple(masks.shape)}; expected (N, H, W), as the images")
+    return masks.reshape(len(x), *x.shape[2:])
+
+
+def _scorers(
+    metrics: Any, model: Predictor, context: Context, lacking: Obstacles, can_explain_again: bool
+) -> dict[str, Metric]:
+    with blame("metrics"):
+        entries = (
+            metrics
+            if isinstance(metrics, Mapping)
+            else dict.fromkeys([metrics] if isinstance(metrics, str) else metrics)
+        )
+        if not entries:
+            raise InputError("name at least one")
+    scorers = {}
+    for key, given in entries.items():
+        with blame(f"metrics.{key}"):
+            entry = validate(MetricEntry, given)
+            if entry.resolve(key)[1] in _EXPLAIN_AGAIN and not can_explain_again:
+                raise InputError("explains again, so give a method as a function (model, inputs, target) -> maps")
+        scorers[key] = Metric(key, entry, model, context, lacking)
+    return scorers
+
+
+def _failed_by_model(maps: Mapping[str, Tensor], model: Predictor, x: Tensor, names: Sequence[str]) -> np.ndarray:
+    """(N,): the samples with NaN in a map. That is an error, unless the model's own output or gradient has it too."""
+    failed = np.zeros(len(x), bool)
+    for method, values in maps.items():
+        for row in (~values.isfinite().all(1)).nonzero()[:, 0].tolist():
+            if not failed[row] and _is_finite_at(model, x[row, None]):
+                raise InputError(f"attributions[{method!r}]: maps hold NaN or infinity for sample {names[row]}")
+            failed[row] = True
+    return failed
+
+
+def _is_finite_at(model: Predictor, sample: Tensor) -> bool:
+    sample = sample.clone().requires_grad_(model.findings.gradient_fault is None)
+    logits = model(sample)
+    slopes = torch.autograd.grad(logits.square().sum(), sample) if sample.requires_grad else ()
+    return all(bool(part.isfinite().all()) for part in (logits, *slopes))

@@ -18,6 +18,18 @@ class Dataset:
         self.labels = self.arrays["labels"]
         self.train, self.test = np.flatnonzero(arrays["train"]), np.flatnonzero(arrays["test"])
 
+    @property
+    def classes(self) -> list[str]:
+        return self.arrays["classes"].tolist()
+
+    @property
+    def labelled(self) -> bool:
+        return bool(self.classes) or self.labels.dtype.kind == "f"
+
+    @property
+    def has_masks(self) -> bool:
+        return "masks" in self.arrays and bool(any(self.arrays["masks"]) or not np.isnan(self.arrays["boxes"]).all())
+
     def raw(self, indices: np.ndarray) -> np.ndarray:
         """Bytes (N, C, H, W) of pictures, or a table's inputs (N, D)."""
         if self.view is None:
@@ -32,16 +44,14 @@ class Dataset:
 
     def masks(self, indices: np.ndarray) -> np.ndarray | None:
         """(N, H, W), empty for a sample with neither mask nor box; None if the data has none at all."""
-        if "masks" not in self.arrays or self.view is None:
+        if not self.has_masks or self.view is None:
             return None
         files, boxes = self.arrays["masks"], self.arrays["boxes"]
-        if not any(files) and np.isnan(boxes).all():
-            return None
         masks = np.zeros((len(indices), *self.view.size), bool)
         for mask, index in zip(masks, indices, strict=True):
             size, picture = self._picture(index).size, self.root / self.arrays["ids"][index]
             full = read_mask(self.root / files[index], picture, size) if files[index] else box_mask(boxes[index], size)
-            mask[:] = self.view.cut(full, "nearest")
+            mask[:] = self.view.cut(full, as_mask=True)
         return masks
 
     def _picture(self, index: int) -> Image.Image:

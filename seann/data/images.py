@@ -25,9 +25,14 @@ def prepare(data: ImageData, share: float, seed: int) -> dict[str, Any]:
     classes, labels = np.array([], str), np.full(len(items), -1)
     if items[0].label is not None:
         classes, labels = number_classes([str(item.label) for item in items])
+    strata = labels
+    if items[0].values is not None:
+        values: np.ndarray = np.array([item.values for item in items])
+        several = values.shape[1] > 1 or data.task == "multilabel"
+        classes, labels = (np.ravel(data.target_col or ""), values) if several else (classes, values[:, 0])
     groups = twins(thumbnails)
     with blame(data.path):
-        test = split(labels, groups, share, seed) if items[0].test is None else np.array([item.test for item in items])
+        test = split(strata, groups, share, seed) if items[0].test is None else np.array([item.test for item in items])
     return {
         "ids": np.array([item.path for item in items]),
         "labels": labels,

@@ -24,6 +24,7 @@ class Item(NamedTuple):
     mask: str | None = None
     box: Box | None = None
     test: bool | None = None
+    values: tuple[float, ...] | None = None  # in place of a label: which of several apply, or a regression's numbers
 
 
 def root_of(data: ImageData) -> Path:
@@ -40,9 +41,13 @@ def listing(data: ImageData) -> list[Item]:
         if path.is_file() and data.kind == "images":
             from seann.data.sample_list import read  # pandas loads only for a list
 
-            items = [Item(*fields) for fields in read(path, HELD_OUT)]
+            items = [Item(*fields) for fields in read(path, HELD_OUT, data)]
         else:
             items = list({"images": _folder, "cub": _cub, "tiny_imagenet": _tiny_imagenet}[data.kind](path))
+        if not path.is_file() and data.target_col:
+            raise InputError("`target_col` names a column of a list of pictures, and this is a folder")
+        if data.task == "regression":
+            items = [item._replace(label=None) for item in items]  # folders' names are no numbers
         if not items:
             raise InputError("found no pictures")
     if data.classes is not None:

@@ -22,18 +22,27 @@ class View:
     crop: float = 1.0
     interpolation: str = "bilinear"
     squash: bool = False  # scale each side apart
+    border: bool = False  # scale to fit inside, and pad with the mean colour
 
-    def cut(self, picture: Image.Image, interpolation: str | None = None) -> Image.Image:
+    def cut(self, picture: Image.Image, as_mask: bool = False) -> Image.Image:
         height, width = self.size
-        high, wide = math.floor(height / self.crop + 1e-6), math.floor(width / self.crop + 1e-6)
-        if not self.squash:
-            high, wide = (
-                max(high, wide * picture.height // picture.width),
-                max(wide, high * picture.width // picture.height),
-            )
-        scaled = picture.resize((wide, high), Image.Resampling[(interpolation or self.interpolation).upper()])
-        left, top = round((wide - width) / 2), round((high - height) / 2)
-        return scaled.crop((left, top, left + width, top + height))
+        high, wide = self._scaled(picture.height, picture.width)
+        scaled = picture.resize((wide, high), Image.Resampling["NEAREST" if as_mask else self.interpolation.upper()])
+        fill = tuple(round(255 * value) for value in self.mean) if self.border and not as_mask else 0
+        canvas = Image.new(picture.mode, (width, height), fill)
+        # As torchvision does, padding is rounded down and cropping to the nearest.
+        left, top = (gap // 2 if gap > 0 else round(gap / 2) for gap in (width - wide, height - high))
+        canvas.paste(scaled, (left, top))
+        return canvas
+
+    def _scaled(self, height: int, width: int) -> tuple[int, int]:
+        high, wide = (math.floor(side / self.crop + 1e-6) for side in self.size)
+        if self.squash:
+            return high, wide
+        if high == wide and not self.border:
+            return max(high, wide * height // width), max(wide, high * width // height)
+        ratio = (max if self.border else min)(height / high, width / wide)
+        return max(1, round(height / ratio)), max(1, round(width / ratio))
 
     def pixels(self, picture: Image.Image) -> np.ndarray:
         """(C, H, W) bytes."""

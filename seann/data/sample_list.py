@@ -8,14 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from seann.data import cells, sheets
+from seann.config import ImageData
+from seann.data import cells, sheets, targets
 from seann.errors import InputError
 
 _SIZED = (("x", "y", "width", "height"), ("x", "y", "w", "h"))
 _CORNERED = (("xmin", "ymin", "xmax", "ymax"), ("x1", "y1", "x2", "y2"), ("left", "top", "right", "bottom"))
 
 
-def read(path: Path, held_out: Mapping[str, bool]) -> Iterator[tuple[Any, ...]]:
+def read(path: Path, held_out: Mapping[str, bool], data: ImageData) -> Iterator[tuple[Any, ...]]:
     """The fields of an `Item` for each row."""
     frame = sheets.read(path, "path").rename(columns=sheets.plain)
     if frame.columns.has_duplicates:
@@ -24,7 +25,8 @@ def read(path: Path, held_out: Mapping[str, bool]) -> Iterator[tuple[Any, ...]]:
         for near in difflib.get_close_matches(name, list(frame), 1, 0.7) if name not in frame else ():
             raise InputError(f"is the column {near!r} meant as {name!r}? Give it that name, or one unlike it")
     frame = frame.loc[:, [name == "path" or len(cells.tidy(frame[name])) > 0 for name in frame]]
-    labels = cells.labels(frame["label"]) if "label" in frame else None
+    wanted = [sheets.column(name, frame) for name in targets.names(data.target_col or ["label"] * ("label" in frame))]
+    labels, values = _targets(frame, wanted, data)
     sides = cells.categories(frame["split"]).str.lower().map(held_out) if "split" in frame else None
     masks = cells.tidy(frame["mask"]).index if "mask" in frame else ()
     boxes = _boxes(frame)
@@ -33,17 +35,30 @@ def read(path: Path, held_out: Mapping[str, bool]) -> Iterator[tuple[Any, ...]]:
         picture = _file(path.parent, cell, line)
         if seen.setdefault(picture, line) != line:
             raise InputError(f"lines {seen[picture]} and {line} both list {picture}")
-        if labels is not None and pd.isna(labels[line]):
-            raise InputError(f"line {line} has no label, and other lines have")
         if sides is not None and pd.isna(sides[line]):
             raise InputError(f"line {line}: split is {frame['split'][line]!r}; write one of {', '.join(held_out)}")
         yield (
             picture,
-            None if labels is None else labels[line],
+            labels.get(line),
             _file(path.parent, frame["mask"][line], line) if line in masks else None,
             boxes.get(line),
             None if sides is None else bool(sides[line]),
+            values.get(line),
         )
+
+
+def _targets(frame: pd.DataFrame, wanted: list[str], data: ImageData) -> tuple[dict[Any, str], dict[Any, Any]]:
+    """By line: its class, or else its values."""
+    if not wanted:
+        return {}, {}
+    task = "classification" if data.task == "multilabel" and not data.target_col else data.task
+    numeric = cells.numbers(frame[wanted]) if task == "regression" else {}
+    classes, labels, known = targets.read(frame, wanted, task, numeric, exact=False)
+    for line in frame.index[~known]:
+        raise InputError(f"line {line} has no label, and other lines have")
+    if task == "classification":
+        return dict(zip(frame.index, classes[labels].tolist(), strict=True)), {}
+    return {}, dict(zip(frame.index, map(tuple, labels.reshape(len(labels), -1).tolist()), strict=True))
 
 
 def _file(root: Path, cell: str, line: object) -> str:

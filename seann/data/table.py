@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from seann.config import TableData
-from seann.data import cells, sheets
-from seann.data.splits import number_classes, split
+from seann.data import cells, sheets, targets
+from seann.data.splits import split
 from seann.errors import InputError, blame
 
 MAX_CATEGORIES = 32  # the rarer ones share one input
@@ -22,25 +22,22 @@ MAX_INPUT_VALUES = 100_000_000
 def prepare(data: TableData, seed: int) -> dict[str, Any]:
     """The arrays of the data artifact."""
     with blame(data.path):
-        frame = sheets.read(Path(data.path), data.target_col)
+        frame = sheets.read(Path(data.path), targets.names(data.target_col)[0])
         _refuse_totals(frame)
-        target = sheets.column(data.target_col, frame)
+        wanted = [sheets.column(name, frame) for name in targets.names(data.target_col)]
         deleted, dated, categorical = (
             _named(frame, key, getattr(data, key)) for key in ("cols_to_delete", "datetime_cols", "categorical_cols")
         )
         # Sorted, so that the order of a file's columns changes nothing.
-        names = [name for name in sorted(frame, key=sheets.plain) if name not in {target, *deleted}]
+        names = [name for name in sorted(frame, key=sheets.plain) if name not in {*wanted, *deleted}]
         names = [name for name in names if len(cells.tidy(frame[name]))]
         if not names:
             raise InputError("no column is left to explain")
         dated |= {name for name in names if name not in categorical and _all_dates(frame[name])}
         regression = data.task == "regression"
-        maybe = [name for name in names if name not in dated | categorical] + [target] * regression
+        maybe = [name for name in names if name not in dated | categorical] + wanted * regression
         numeric = cells.numbers(frame[maybe], data.decimal)
-        if regression and target not in numeric:
-            raise InputError(f"the target {target!r} is not numeric; is the task classification?")
-        answers = numeric[target] if regression else cells.labels(frame[target], exact=target in categorical)
-        known = answers.notna().to_numpy()
+        classes, labels, known = targets.read(frame, wanted, data.task, numeric, wanted[0] in categorical)
 
         columns = {}
         for name in names:
@@ -49,18 +46,13 @@ def prepare(data: TableData, seed: int) -> dict[str, Any]:
             else:
                 values = numeric[name] if name in numeric else cells.categories(frame[name], name in categorical)
             columns[name] = values[known]
-        if regression:
-            classes, labels = np.array([], str), answers[known].to_numpy(float)
-        else:
-            classes, labels = number_classes(answers[known].tolist())
-            if len(classes) < 2 or len(classes) > max(20, len(labels) / 2):
-                raise InputError(
-                    f"the target {target!r} has {len(classes)} classes in {len(labels)} rows; check `task`"
-                )
+        if data.task == "classification" and not 2 <= len(classes) <= max(20, len(labels) / 2):
+            raise InputError(f"the target {wanted[0]!r} has {len(classes)} classes in {len(labels)} rows; check `task`")
         table = pd.DataFrame(columns)
+        table[wanted] = labels.reshape(len(labels), -1)
         # Copies of a row stay on one side.
-        groups = table.assign(**{target: labels}).groupby([*names, target], sort=False, dropna=False).ngroup()
-        test = split(np.zeros(len(labels), int) if regression else labels, groups.to_numpy(), data.test_share, seed)
+        groups = table.groupby([*names, *wanted], sort=False, dropna=False).ngroup()
+        test = split(targets.strata(labels), groups.to_numpy(), data.test_share, seed)
         parts = []
         for values in columns.values():
             parts.append(_encode(values, ~test))

@@ -58,5 +58,7 @@ def convex_weights(predicted: np.ndarray, falls: np.ndarray) -> np.ndarray:
     """
     from scipy.optimize import nnls  # a third of a second, which the other ensembles don't need
 
+    if not np.isfinite(falls).all():  # the model failed on this sample
+        return np.full(predicted.shape[1], np.nan)
     weights = nnls(predicted, falls)[0]
     return weights / weights.sum() if weights.any() else np.full(len(weights), 1 / len(weights))

@@ -30,9 +30,9 @@ class GeneralExplainer(Plugin):
     def labels(self, x_in: Tensor, kwargs: Mapping[str, Any]) -> Tensor:
         """(N,) targets: those given, or else the predicted classes."""
         label = kwargs.get("label")
-        if isinstance(label, Tensor) and label.shape == x_in.shape[:1]:
-            return label.to(x_in.device).long()
-        return self.model.targets(x_in, label)
+        if self.context.features is not None and isinstance(label, Tensor) and label.shape == x_in.shape[:1]:
+            return label.to(x_in.device).long()  # the run has checked them
+        return self.model.targets(x_in, label, self.estimator_classes)
 
 
 class GeneralEnsemble(Plugin):

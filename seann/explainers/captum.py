@@ -1,8 +1,8 @@
 """Captum's methods as explainers, with bounded memory and draws that belong to the sample."""
 
 import inspect
-import warnings
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,11 @@ from captum import attr
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
-from seann.errors import InputError
-from seann.explainers import deeplift, gradcam, perturbation
+from seann.errors import InputError, blame
+from seann.explainers import gradcam, perturbation, rules
 from seann.explainers.base import GeneralExplainer
+from seann.models.numerics import full_precision
+from seann.models.plugin import obstacles, require
 from seann.plugins import CAPTUM_METHODS, GRADIENT_METHODS, PERTURBATION_METHODS, bind, hint, spelled
 from seann.seeds import generator, global_seed
 
@@ -28,8 +30,9 @@ class CaptumExplainer(GeneralExplainer):
     """`method` is the name of a class in `captum.attr`."""
 
     batched = True
+    absolute: bool | None = None  # the entry's setting
 
-    def __init__(self, model: Any, task: str = "classification", method: str = "IntegratedGradients") -> None:
+    def __init__(self, model: Any, task: str | None = None, method: str = "IntegratedGradients") -> None:
         super().__init__(model, task)
         self.method = _known(method)
         self.init_explainer()
@@ -38,13 +41,8 @@ class CaptumExplainer(GeneralExplainer):
     def check(cls, name: str, params: Mapping[str, Any]) -> tuple[str, ...]:
         method = _known(name)
         bind(cls.init_explainer, params)
-        gradient = method in GRADIENT_METHODS
-        allowed = set(inspect.signature(getattr(attr, method).attribute).parameters) - _SET_BY_US
-        allowed |= {"noise_draws", "noise_level"} if gradient else {"grid"}
-        allowed |= {"layer"} if method in _CAMS else set()
-        for key in params.keys() - allowed:
-            raise InputError(f"{method} has no parameter {key!r}; {hint(key, sorted(allowed))}")
-        return ("gradients",) * gradient + ("images",) * (method in _CAMS)
+        _refuse_unknown(method, params)
+        return _needs(method)
 
     def init_explainer(
         self,
@@ -55,33 +53,44 @@ class CaptumExplainer(GeneralExplainer):
         **options: Any,
     ) -> None:
         """`noise_draws` turns on the noise tunnel. `options` go to Captum's `attribute`."""
+        _refuse_unknown(self.method, options)
+        given = {"noise_draws": noise_draws, "noise_level": noise_level, "layer": layer, "grid": grid}
+        noise_draws, noise_level, layer, grid = bind(CaptumExplainer.init_explainer, given).values()
         self.draws, self.level, self.grid, self.options = noise_draws, noise_level, grid, options
         self.layer = None if layer is None else str(layer)
-        self._attribute: Any = None
+        self._attributors: dict[torch.Size, Any] = {}
 
-    def explain(self, x_in: Tensor, **kwargs: Any) -> Tensor:
-        inputs = self.model.place(x_in.detach())
-        labels = self.labels(inputs, kwargs)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Setting (forward, )?backward hooks")
+    def prepare(self, inputs: Tensor) -> None:
+        if self.method in GRADIENT_METHODS:
+            self._attributor(inputs)
+        if self.method == "DeepLift":
+            self.explain(inputs[:1], label=0)  # only a map shows whether the rules cover the model
+
+    @full_precision()
+    def explain(self, x_in: Any, **kwargs: Any) -> Tensor:
+        inputs = self.model.accept(x_in)
+        with blame(self.method) if self.context.features is None else nullcontext():  # a run names the entry
+            require(_needs(self.method), obstacles(self.model, self.features(inputs)))
+            labels = self.labels(inputs, kwargs)
             if self.method in PERTURBATION_METHODS:
                 return perturbation.explain(self, inputs, labels)
-            if self.draws is None:
-                return self._gradients(inputs, labels)
-            # Captum's NoiseTunnel draws for a whole batch at once, so a sample's noise would depend on its batch.
-            streams = [generator(seed, "noise tunnel") for seed in self.seeds(inputs)]
-            flat = inputs.flatten(1)
-            scale = (self.level * (flat.amax(1) - flat.amin(1))).view(-1, *[1] * (inputs.ndim - 1))
-            total: Any = 0
-            for _ in range(self.draws):
-                noise = np.stack([stream.standard_normal(inputs.shape[1:], np.float32) for stream in streams])
-                total += self._gradients(inputs + scale * torch.from_numpy(noise).to(inputs), labels)
-            return total / self.draws
+            return self._gradients(inputs, labels) if self.draws is None else self._smoothed(inputs, labels, self.draws)
+
+    def _smoothed(self, inputs: Tensor, labels: Tensor, draws: int) -> Tensor:
+        """Captum's NoiseTunnel draws for a whole batch at once, so a sample's noise would depend on its batch."""
+        streams = [generator(seed, "noise tunnel") for seed in self.seeds(inputs)]
+        flat = inputs.flatten(1)
+        scale = (self.level * (flat.amax(1) - flat.amin(1))).view(-1, *[1] * (inputs.ndim - 1))
+        total: Any = 0
+        for _ in range(draws):
+            noise = np.stack([stream.standard_normal(inputs.shape[1:], np.float32) for stream in streams])
+            total += self._gradients(inputs + scale * torch.from_numpy(noise).to(inputs), labels)
+        return total / draws
 
     def _gradients(self, inputs: Tensor, labels: Tensor) -> Tensor:
-        if self._attribute is None:
-            self._attribute = self._build(inputs)
-        options = dict(self.options)
+        attributor, options = self._attributor(inputs), dict(self.options)
+        if self.method == "Saliency":  # Captum drops the signs, which on a table are the point
+            options.setdefault("abs", self.features(inputs).is_image if self.absolute is None else self.absolute)
         if "baselines" in options and not isinstance(options["baselines"], (int, float)):
             options["baselines"] = torch.as_tensor(options["baselines"]).to(inputs).reshape(-1, *inputs.shape[1:])
         if self.method == "GradientShap":
@@ -93,18 +102,24 @@ class CaptumExplainer(GeneralExplainer):
                 options["internal_batch_size"] = self.model.budget(inputs)
 
         def attribute(x: Tensor, target: Tensor) -> Tensor:
-            return self._attribute(x.requires_grad_(), target=target, **options)
+            return attributor(x.requires_grad_(), target=target, **options)
 
         return self.model.in_groups(attribute, rows, inputs, labels)
 
+    def _attributor(self, inputs: Tensor) -> Any:
+        if inputs.shape[1:] not in self._attributors:
+            self._attributors[inputs.shape[1:]] = self._build(inputs)
+        return self._attributors[inputs.shape[1:]]
+
     def _build(self, inputs: Tensor) -> Any:
-        # Methods that hook into layers get the network as it was written; the others see only its gradient.
+        # Methods that reach into the network get it as it was written; the others see only its gradient.
         if self.method == "DeepLift":
-            return deeplift.attributor(self.model, inputs)
+            return rules.deep_lift(self.model, inputs)
         if self.method in _CAMS:
-            return gradcam.attributor(self.model, inputs, self.layer, guided=self.method == "GuidedGradCam")
+            of_input = self.options.get("attribute_to_layer_input", False)
+            return gradcam.attributor(self.model, inputs, self.layer, self.method == "GuidedGradCam", of_input)
         if self.method in ("GuidedBackprop", "Deconvolution"):
-            return getattr(attr, self.method)(deeplift.with_plain_relus(self.model, inputs)).attribute
+            return rules.guided(self.model, inputs, deconvolve=self.method == "Deconvolution")
         return getattr(attr, self.method)(self.model.fast(inputs)).attribute
 
     def _gradient_shap(self, inputs: Tensor, labels: Tensor, options: dict[str, Any]) -> Tensor:
@@ -114,16 +129,28 @@ class CaptumExplainer(GeneralExplainer):
         if not isinstance(baselines, Tensor):
             baselines = torch.full_like(inputs[:1], baselines)
         passes = [min(budget, count - start) for start in range(0, count, budget)]
-        maps = []
+        maps, attributor = [], self._attributor(inputs)
         for x, label, seed in zip(inputs.split(1), labels.split(1), self.seeds(inputs), strict=True):
             with global_seed(seed):
-                parts = (self._attribute(x, baselines, n_samples=k, target=label, **options) * k for k in passes)
+                parts = (attributor(x, baselines, n_samples=k, target=label, **options) * k for k in passes)
                 maps.append(sum(parts, torch.zeros_like(x)).detach() / count)
         return torch.cat(maps)
 
 
+def _refuse_unknown(method: str, params: Mapping[str, Any]) -> None:
+    allowed = set(inspect.signature(getattr(attr, method).attribute).parameters) - _SET_BY_US
+    allowed |= {"noise_draws", "noise_level"} if method in GRADIENT_METHODS else {"grid"}
+    allowed |= {"layer"} if method in _CAMS else set()
+    for key in params.keys() - allowed:
+        raise InputError(f"{method} has no parameter {key!r}; {hint(key, sorted(allowed))}")
+
+
+def _needs(method: str) -> tuple[str, ...]:
+    return ("images",) * (method in _CAMS) + ("gradients",) * (method in GRADIENT_METHODS)
+
+
 def _known(method: str) -> str:
-    known = spelled(method, CAPTUM_METHODS)
+    known = spelled(str(method), CAPTUM_METHODS)
     if known not in CAPTUM_METHODS:
-        raise InputError(f"{method!r} is not a Captum method that we run; {hint(method, CAPTUM_METHODS)}")
+        raise InputError(f"{method!r} is not a Captum method that we run; {hint(str(method), CAPTUM_METHODS)}")
     return known

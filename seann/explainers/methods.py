@@ -1,6 +1,7 @@
 """Build the explainers and ensembles that a config names, and run them under one contract."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import torch
@@ -11,7 +12,7 @@ from seann.config import EnsembleEntry, ExplainerEntry, section_of
 from seann.errors import InputError, blame
 from seann.explainers.base import GeneralEnsemble, GeneralExplainer
 from seann.grid import Features, checked
-from seann.models.plugin import Context, abilities_of, attach, calls, require
+from seann.models.plugin import Context, Obstacles, attach, calls, obstacles, require
 from seann.models.predictor import Predictor
 from seann.scaling import rescale
 
@@ -21,9 +22,15 @@ Entry = ExplainerEntry | EnsembleEntry
 class Maps(NamedTuple):
     values: Tensor  # (N, n), as they are scored
     magnitudes: Tensor  # (N, n), pooled from absolute values, as ensembles take them
+    failed: Tensor  # (N,): the model gave NaN or infinity on the way, and the map is zero
+
+    @property
+    def or_nan(self) -> Tensor:
+        """`values`, with NaN for the samples that failed."""
+        return self.values.masked_fill(self.failed[:, None], torch.nan)
 
 
-def check_entry(entry: Entry, available: Mapping[str, bool]) -> Any:
+def check_entry(entry: Entry, lacking: Obstacles) -> Any:
     """Load an entry's class, and refuse it if it is malformed or doesn't fit the model and data."""
     base, method = (GeneralEnsemble, "combine") if isinstance(entry, EnsembleEntry) else (GeneralExplainer, "explain")
     cls = plugins.load(plugins.locate(entry.plugin, section_of(entry)))
@@ -31,7 +38,7 @@ def check_entry(entry: Entry, available: Mapping[str, bool]) -> Any:
         raise InputError(f"{entry.plugin} must derive from seann.{base.__name__}")
     if getattr(cls, method) is getattr(base, method):
         raise InputError(f"{entry.plugin} has no method `{method}`")
-    require(cls.check(entry.plugin, entry.params), available)  # type: ignore[attr-defined]
+    require(cls.check(entry.plugin, entry.params), lacking)  # type: ignore[attr-defined]
     return cls
 
 
@@ -42,16 +49,26 @@ class Method:
         assert context.features is not None
         self.key, self.features = f"{section_of(entry)}.{name}", context.features
         captum_name = plugins.spelled(entry.plugin, plugins.CAPTUM_METHODS)
-        gradient = captum_name in plugins.GRADIENT_METHODS
+        self.is_captums, gradient = captum_name in plugins.CAPTUM_METHODS, captum_name in plugins.GRADIENT_METHODS
         # The paper's heatmaps are magnitudes. On tables the sign is the point.
         absolute = getattr(entry, "absolute", None)
         self.absolute = gradient and self.features.is_image if absolute is None else absolute
         with blame(self.key):
-            cls = check_entry(entry, abilities_of(model, self.features))
-            named = (captum_name,) if captum_name in plugins.CAPTUM_METHODS else ()
+            cls = check_entry(entry, obstacles(model, self.features))
+            named = (captum_name,) if self.is_captums else ()
             self.plugin = attach(cls(model, model.task, *named), context, model)
+            if self.is_captums:
+                self.plugin.absolute = self.absolute
             init = self.plugin.init_ensemble if isinstance(entry, EnsembleEntry) else self.plugin.init_explainer
             init(**plugins.bind(init, entry.params))
+        # A built-in's NaN comes from the model. In any other plugin it may be a bug, and hide more.
+        self.may_fail = ":" not in entry.plugin and getattr(self.plugin, "repeatable", True)
+
+    def prepare(self, inputs: Tensor) -> None:
+        """Refuse a model that a method can't reach into, before the long work."""
+        if self.is_captums:
+            with blame(self.key):
+                self.plugin.prepare(inputs)
 
     def __call__(self, inputs: Tensor, labels: Tensor, ids: Sequence[str], sources: Sequence[Tensor] = ()) -> Maps:
         """`sources` are the magnitudes (N, n) of an ensemble's input maps."""
@@ -66,10 +83,12 @@ class Method:
                         raw = self.plugin.explain(x_in, label=label, ids=ids[rows])
                     else:
                         raw = self.plugin.combine(heatmaps[rows], inputs=x_in, label=label)
-                maps = checked(raw, "maps", inputs.device, ids[rows]).float()
-                parts.append((self.features.pool(maps), self.features.pool(maps.abs())))
-        values, magnitudes = (torch.cat(column) for column in zip(*parts, strict=True))
-        return Maps(magnitudes if self.absolute else values, magnitudes)
+                maps = checked(raw, "maps", inputs.device, ids[rows], finite=not self.may_fail).float()
+                failed = ~maps.flatten(1).isfinite().all(1)
+                maps = maps.index_fill(0, failed.nonzero()[:, 0], 0)
+                parts.append((self.features.pool(maps), self.features.pool(maps.abs()), failed))
+        values, magnitudes, failed = (torch.cat(column) for column in zip(*parts, strict=True))
+        return Maps(magnitudes if self.absolute else values, magnitudes, failed)
 
 
 def stacked(sources: Sequence[Tensor], features: Features) -> Tensor:
@@ -85,18 +104,21 @@ class Methods:
         self.entries, self.model, self.context = entries, model, context
         self.built: dict[str, Method] = {}
 
+    def __getitem__(self, name: str) -> Method:
+        if name not in self.built:
+            self.built[name] = Method(name, self.entries[name], self.model, self.context)
+        return self.built[name]
+
     def on(self, inputs: Tensor, labels: Tensor, ids: Sequence[str]) -> Callable[[str], Maps | None]:
         """A function from an entry's name to its maps of `inputs`; None if it is made from imported maps."""
-        done: dict[str, Maps | None] = {}
 
+        @cache
         def maps(name: str) -> Maps | None:
-            if name not in done:
-                if name not in self.built:
-                    self.built[name] = Method(name, self.entries[name], self.model, self.context)
-                method = self.built[name]
-                sources = [maps(source) for source in getattr(self.entries[name], "of", [])]
-                possible = getattr(method.plugin, "repeatable", True) and all(sources)
-                done[name] = method(inputs, labels, ids, [s.magnitudes for s in sources if s]) if possible else None
-            return done[name]
+            given = [maps(source) for source in getattr(self.entries[name], "of", [])]
+            sources = [source for source in given if source is not None]
+            if len(sources) < len(given) or not getattr(self[name].plugin, "repeatable", True):
+                return None
+            made = self[name](inputs, labels, ids, [source.magnitudes for source in sources])
+            return made._replace(failed=torch.stack([part.failed for part in (made, *sources)]).any(0))
 
         return maps

@@ -50,5 +50,6 @@ def explain(explainer: Any, inputs: Tensor, labels: Tensor) -> Tensor:
 
     # Every sample meets the same masks, so samples can share a pass and still not affect each other.
     with torch.no_grad():
-        maps = explainer.model.in_groups(attribute, features.n, inputs, labels)
+        # An image's own masks fill the passes well enough, and a group of images would have to be padded.
+        maps = explainer.model.in_groups(attribute, budget if fine.is_image else features.n, inputs, labels)
     return maps if features is fine else fine.pool(features.spread(maps))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from seann.grid import Features
-from seann.models.predictor import Predictor, has_gradients, pick
+from seann.models.predictor import Predictor, pick
 from seann.submodular.dsf import Array
 
 # On images, the shares of steps that fill with noise and with a flat grey; the rest fill with zero. With zero
@@ -32,7 +32,7 @@ class Probe:
     ) -> None:
         self.model, self.features, self.inputs, self.streams = model.fast(inputs), features, inputs, streams
         self.labels = labels.repeat(2)
-        self.differentiable = has_gradients(model)
+        self.differentiable = model.findings.gradient_fault is None
         self.history: list[tuple[Tensor, Tensor]] = []
         with torch.no_grad():
             self.clean = self.model(inputs).repeat(2, 1) if model.task == "regression" else None
@@ -51,16 +51,21 @@ class Probe:
                 signals = torch.autograd.grad(merits.sum(), masks)[0]
         else:
             merits, signals = self._by_differences(membership, fills)
+        merits, signals = merits.nan_to_num(), signals.nan_to_num(0, 0, 0)  # a probe that fails teaches nothing
         settled = 0.5 if self.clean is not None else (merits.detach().double() / MARGIN_SCALE).sigmoid().cpu().numpy()
         weights = (1 + FOCUS * (1 - 2 * settled)) * np.array([[KEEP_WEIGHT], [1.0]])
         return signals.double().cpu().numpy(), weights
 
+    @torch.no_grad()
     def _by_differences(self, membership: Array, fills: Tensor) -> tuple[Tensor, Tensor]:
         """Draw two hard sets from the soft one, and regress all differences in merit so far on those in the sets."""
         draws = np.stack([stream.random(self.features.n) for stream in self.streams])
         first, second = (torch.from_numpy(side < membership).to(self.inputs) for side in (draws, 1 - draws))
         merits, others = (self._merits(masks.repeat(2, 1, 1), fills) for masks in (first, second))
-        self.history = [*self.history[-MEMORY:], ((first - second).double(), (merits - others).T.double())]
+        self.history = [
+            *self.history[-MEMORY:],
+            ((first - second).double(), (merits - others).T.double().nan_to_num(0, 0, 0)),
+        ]
         moves, changes = (torch.stack(column, 1) for column in zip(*self.history, strict=True))
         gram = moves @ moves.mT + torch.eye(moves.shape[1]).to(moves)
         return merits, (moves.mT @ torch.linalg.solve(gram, changes)).permute(2, 0, 1)
@@ -71,6 +76,8 @@ class Probe:
         logits = self.model(torch.lerp(fills, self.inputs, shown).flatten(0, 1))
         if self.clean is not None:
             margins = self.model.response(logits, self.labels, self.clean)
+        elif self.model.task == "multilabel":
+            margins = pick(logits, self.labels)
         else:
             margins = pick(logits, self.labels) - logits.scatter(1, self.labels[:, None], -torch.inf).logsumexp(1)
         return margins.view(2, -1) * margins.new_tensor([[1], [-1]])

@@ -24,7 +24,7 @@ def ensemble(heatmaps: Any, **settings: Any) -> Tensor:
     """
     chosen = validate(Settings, settings)
     given = checked(heatmaps, "heatmaps", torch.device("cpu"))
-    if given.ndim < 3 or 0 in given.shape[1:]:
+    if given.ndim < 3:
         raise InputError(f"heatmaps have shape {tuple(given.shape)}; expected (samples, heatmaps, *grid)")
     if given.shape[2:].numel() > MAX_FEATURES:
         raise InputError(f"heatmaps have {given.shape[2:].numel():,} features; pool them to {MAX_FEATURES:,} or fewer")

@@ -35,7 +35,7 @@ class GreedySearch(GeneralExplainer):
         samples = torch.arange(count, device=inputs.device)
         single = torch.eye(n, dtype=torch.bool, device=inputs.device)
         clean = self.model.fast(inputs)(inputs)[:, None]
-        values = inputs.new_zeros(count, n)
+        values, failed = inputs.new_zeros(count, n), torch.zeros(count, 1, dtype=torch.bool, device=inputs.device)
         for left in range(n, 0, -1):
             candidates = (values == 0).nonzero()[:, 1].view(count, left)
             sets = (values > 0)[:, None] | single[candidates]
@@ -44,4 +44,6 @@ class GreedySearch(GeneralExplainer):
             logits = masked_logits(self.model, regions, inputs, torch.zeros_like(inputs), owners, removed)
             kept, without = self.model.response(logits.view(count, 2 * left, -1).double(), labels, clean).chunk(2, 1)
             values[samples, candidates[samples, (kept - without).argmax(1)]] = left / n
-        return values
+            if left > 1:  # the last region needs no choice, and many models fail on an empty input
+                failed |= (kept - without).isnan().any(1, keepdim=True)
+        return values.masked_fill(failed, torch.nan)

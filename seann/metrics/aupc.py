@@ -19,7 +19,6 @@ _WEIGHTS = np.array([1, 4, 2, 4, 2, 4, 1, 0]) / 3 + np.array([0, 0, 0, 0, 0, -1,
 
 
 class Aupc(BuiltIn):
-    direction = "lower"
     needs = ("images", "classes")
 
     def get_aupc(

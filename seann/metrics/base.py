@@ -13,7 +13,10 @@ class CustomMetric(Plugin):
     """
 
     direction: Literal["lower", "higher"] | None = None  # which is better; without it, methods aren't ranked
+    worst: float | None = None  # what an undefined value counts as, unless a defined one is worse
 
 
 class BuiltIn(CustomMetric):
+    """Its direction is in `scales.SCALES`, where the statistics find it without torch."""
+
     batched = True

@@ -8,7 +8,6 @@ from seann.metrics.trial import Subject
 
 
 class Localisation(BuiltIn):
-    direction = "higher"
     needs = ("images", "masks")
 
 

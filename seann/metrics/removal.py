@@ -1,5 +1,7 @@
 """Metrics that remove or restore features, best first."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
@@ -7,6 +9,7 @@ from torch import Tensor
 
 from seann.metrics.base import BuiltIn
 from seann.metrics.trial import Fill, Subject
+from seann.models.predictor import pick
 from seann.schema import Share
 from seann.seeds import generator
 
@@ -35,56 +38,52 @@ def _drop(subject: Subject, share: float, fill: Fill, keep: bool) -> Tensor:
 
 
 class Deletion(BuiltIn):
-    direction = "lower"
-
     def get_deletion(self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline") -> Tensor:
         return _response_area(subject, steps, fill, keep=False)
 
 
 class Insertion(BuiltIn):
-    direction = "higher"
-
     def get_insertion(self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline") -> Tensor:
         return _response_area(subject, steps, fill, keep=True)
 
 
 class Comprehensiveness(BuiltIn):
-    direction = "higher"
-
     def get_comprehensiveness(self, _: Tensor, subject: Subject, share: Share = 0.3, fill: Fill = "baseline") -> Tensor:
         return _drop(subject, share, fill, keep=False)
 
 
 class Sufficiency(BuiltIn):
-    direction = "lower"
-
     def get_sufficiency(self, _: Tensor, subject: Subject, share: Share = 0.3, fill: Fill = "baseline") -> Tensor:
         return _drop(subject, share, fill, keep=True)
 
 
 class AucTp(BuiltIn):
-    direction = "lower"
     needs = ("classes",)
 
     def get_auc_tp(self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline") -> Tensor:
-        counts = _counts(subject, steps)
-        agrees = subject.logits(counts, fill, keep=False).argmax(2) == subject.trial.clean.argmax(1, keepdim=True)
-        return _area(subject, agrees.double(), counts)
+        trial, counts = subject.trial, _counts(subject, steps)
+        model, answers = trial.model, trial.model.own_answers(trial.inputs)
+        if answers is None:
+            logits = subject.logits(counts, fill, keep=False)
+            agrees, defined = model.answers(logits) == model.answers(trial.clean)[:, None], logits.isfinite().all(2)
+        else:
+            gone = (trial.features.spread(subject.ranks < count) for count in counts)
+            changed: Any = [model.own_answers(trial.fill(fill).where(part, trial.inputs)) for part in gone]
+            agrees, defined = torch.stack(changed, 1) == answers[:, None], answers.new_ones((), dtype=torch.bool)
+        agrees = pick(agrees, trial.labels) if model.task == "multilabel" else agrees
+        return _area(subject, agrees.double().where(defined, torch.nan), counts)
 
 
 class Monotonicity(BuiltIn):
-    direction = "higher"
-
     def get_monotonicity(self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline") -> Tensor:
         counts = _counts(subject, steps)
         curve = subject.trial.response(subject.logits(counts, fill, keep=True))
         sizes = curve.new_tensor(counts).diff()
         gains = curve.diff() * sizes.mean() / sizes  # steps differ by a feature where `steps` doesn't divide n
-        return (gains.diff() <= 1e-6).double().mean(1)
+        return (gains.diff() <= 1e-6).double().mean(1).where(curve.isfinite().all(1), torch.nan)
 
 
 class Road(BuiltIn):
-    direction = "lower"
     needs = ("images",)
 
     def get_road(self, _: Tensor, subject: Subject, steps: PositiveInt = 20, noise: NonNegativeFloat = 0.01) -> Tensor:

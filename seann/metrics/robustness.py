@@ -39,8 +39,6 @@ def randomised(model: Predictor, seed: int) -> Predictor:
 
 
 class Sensitivity(BuiltIn):
-    direction = "lower"
-
     def get_sensitivity(
         self, attributions: Tensor, subject: Subject, draws: PositiveInt = 5, radius: PositiveFloat = 0.02
     ) -> Tensor:
@@ -56,7 +54,6 @@ class Sensitivity(BuiltIn):
 
 
 class Randomisation(BuiltIn):
-    direction = "lower"
     needs = ("weights",)
     _random: Predictor | None = None
 

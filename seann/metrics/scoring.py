@@ -1,7 +1,7 @@
 """Build the metrics that a config names, and run them under one contract."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,11 @@ from seann import plugins
 from seann.config import MetricEntry
 from seann.errors import InputError, blame
 from seann.layout import spans
-from seann.metrics.base import CustomMetric
+from seann.metrics.base import BuiltIn, CustomMetric
 from seann.metrics.trial import Subject
-from seann.models.plugin import Context, attach, calls, require
+from seann.models.plugin import Context, Obstacles, attach, calls, require
 from seann.models.predictor import Predictor
+from seann.scales import SCALES, Scale
 
 
 def _explain_again(subject: Subject, rows: slice) -> Callable[..., Tensor]:
@@ -23,6 +24,7 @@ def _explain_again(subject: Subject, rows: slice) -> Callable[..., Tensor]:
 
     def explain(inputs: Tensor, model: Any = None) -> Tensor:
         model = trial.model if model is None else Predictor.of(model, trial.model.task)
+        inputs = model.accept(inputs)
         labels = trial.labels[rows]
         maps = trial.repeat(model, inputs, labels.expand(len(inputs)) if len(labels) == 1 else labels)(subject.name)
         return inputs.new_full((len(inputs), trial.features.n), torch.nan) if maps is None else maps
@@ -42,8 +44,8 @@ KEYWORDS: dict[str, Callable[[Subject, slice], Any]] = {
 }
 
 
-def check_metric(key: str, entry: MetricEntry, available: Mapping[str, bool]) -> tuple[Any, list[str]]:
-    """Load a metric's class, and refuse it if it is malformed or doesn't fit. Also returns the keywords it names."""
+def check_metric(key: str, entry: MetricEntry, lacking: Obstacles) -> tuple[Any, list[str], Scale]:
+    """Load a metric's class, and refuse it if it is malformed or doesn't fit. Also its keywords and its scale."""
     spec, name = entry.resolve(key)
     cls = plugins.load(spec)
     if not (isinstance(cls, type) and issubclass(cls, CustomMetric)):
@@ -60,19 +62,18 @@ def check_metric(key: str, entry: MetricEntry, available: Mapping[str, bool]) ->
             raise InputError(f"`{name}` needs {p.name!r}, which is not in `params`; we pass {', '.join(KEYWORDS)}")
     needs_masks = any(p.name == "masks" and p.default is p.empty for p in parameters)
     blurs = entry.params.get("fill") == "blur"
-    require(cls.needs + ("masks",) * needs_masks + ("images",) * blurs, available)
-    return cls, wanted
+    require(cls.needs + ("masks",) * needs_masks + ("images",) * blurs, lacking)
+    built_in = SCALES.get(name.removeprefix("get_")) if issubclass(cls, BuiltIn) else None
+    return cls, wanted, built_in or Scale(cls.direction, cls.worst)
 
 
 class Metric:
     """One entry of the config, ready to run."""
 
-    def __init__(
-        self, key: str, entry: MetricEntry, model: Predictor, context: Context, available: Mapping[str, bool]
-    ) -> None:
+    def __init__(self, key: str, entry: MetricEntry, model: Predictor, context: Context, lacking: Obstacles) -> None:
         self.key = f"metrics.{key}"
         with blame(self.key):
-            cls, self.wanted = check_metric(key, entry, available)
+            cls, self.wanted, self.scale = check_metric(key, entry, lacking)
             self.plugin = attach(cls(model, model.task), context, model)
             self.function = getattr(self.plugin, entry.resolve(key)[1])
             self.params = plugins.bind(self.function, entry.params)
@@ -91,7 +92,9 @@ class Metric:
                 values.append(part.flatten().numpy())
         scores = np.concatenate(values)
         curve: Any = subject.curve
-        return np.where(np.isfinite(scores), scores, np.nan), None if curve is None else curve.cpu().numpy()
+        # A blank map has no order. Scored as a random one, it would beat real maps wherever noise misleads the model.
+        blank = ~subject.maps.any(1).cpu().numpy()
+        return np.where(np.isfinite(scores) & ~blank, scores, np.nan), None if curve is None else curve.cpu().numpy()
 
 
 def batches(inputs: Tensor) -> list[slice]:

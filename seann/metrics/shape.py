@@ -12,15 +12,11 @@ def _shares(attributions: Tensor) -> Tensor:
 
 
 class Complexity(BuiltIn):
-    direction = "lower"
-
     def get_complexity(self, attributions: Tensor) -> Tensor:
         return torch.special.entr(_shares(attributions)).sum(1)
 
 
 class Sparseness(BuiltIn):
-    direction = "higher"
-
     def get_sparseness(self, attributions: Tensor) -> Tensor:
         shares = _shares(attributions).sort(1).values
         n = shares.shape[1]

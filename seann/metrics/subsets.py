@@ -48,8 +48,6 @@ def correlation(a: Tensor, b: Tensor) -> Tensor:
 
 
 class FaithfulnessCorrelation(BuiltIn):
-    direction = "higher"
-
     def get_faithfulness_correlation(
         self, attributions: Tensor, subject: Subject, draws: Draws = 100, share: ProperShare = 0.2
     ) -> Tensor:
@@ -58,8 +56,6 @@ class FaithfulnessCorrelation(BuiltIn):
 
 
 class Infidelity(BuiltIn):
-    direction = "lower"
-
     def get_infidelity(
         self,
         attributions: Tensor,

@@ -19,6 +19,11 @@ Fill = Literal["baseline", "blur", "noise"]
 Repeat = Callable[[Predictor, Tensor, Tensor], Callable[[str], Tensor | None]]
 
 
+def blur_width(size: Sequence[int]) -> float:
+    """5% of the shorter side. Less than a pixel would remove nothing, so then 5% of the longer, and at least one."""
+    return 0.05 * min(size) if min(size) >= 20 else max(1, 0.05 * max(size))
+
+
 @dataclass
 class Trial:
     model: Predictor
@@ -72,7 +77,7 @@ class Trial:
         """What removed features are replaced by, in the inputs' shape."""
         makers = {
             "baseline": lambda: torch.zeros_like(self.inputs),
-            "blur": lambda: blur(self.inputs, 0.05 * min(self.inputs.shape[2:])),
+            "blur": lambda: blur(self.inputs, blur_width(self.inputs.shape[2:])),
             "noise": lambda: noise_like(self.inputs, self.features, self.seeds, "fill"),
         }
         return self.once(("fill", kind), makers[kind])

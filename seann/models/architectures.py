@@ -1,6 +1,6 @@
 """Build the network that a config names, and load weights into it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -8,10 +8,13 @@ from typing import Any
 import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
 
 from seann import plugins
 from seann.config import CustomModel, NamedModel
 from seann.errors import InputError, blame
+from seann.models import heads
+from seann.models.outputs import Reading
 
 
 def fashion_cnn() -> nn.Module:
@@ -39,8 +42,8 @@ def torchvision_weights(name: str) -> Any:
     return get_model_weights(architecture)[version.upper() or "DEFAULT"]
 
 
-def named(model: NamedModel, pretrained: bool) -> nn.Module:
-    """A timm or torchvision model. Only `pretrained=True` uses the network."""
+def named(model: NamedModel, pretrained: bool, state: Collection[str] = ()) -> nn.Module:
+    """A timm or torchvision model. Only `pretrained=True` uses the network. `state` names the weights to come."""
     if model.kind == "timm":
         import timm
 
@@ -50,39 +53,26 @@ def named(model: NamedModel, pretrained: bool) -> nn.Module:
     architecture, weights, params = model.name.partition(".")[0], torchvision_weights(model.name), model.params
     # torchvision sets these only while it downloads, and a job builds the same network without the download.
     if architecture in ("googlenet", "inception_v3"):
-        params = {"transform_input": True, "init_weights": False, "aux_logits": architecture != "googlenet", **params}
+        published = model.pretrained and not model.weights
+        has_aux = any(key.startswith(("aux1.", "AuxLogits.")) for key in state)
+        aux = has_aux if state else architecture == "inception_v3"
+        params = {"transform_input": published, "init_weights": False, "aux_logits": aux, **params}
     if architecture.startswith("vit_"):
-        params = {"image_size": weights.meta["min_size"][0], **params}
+        params = {"image_size": model.size or weights.meta["min_size"][0], **params}
     return get_model(architecture, weights=weights if pretrained else None, **params)
 
 
-def build(model: Any, input_size: int) -> nn.Module:
+def build(model: Any, input_size: int, state: Collection[str] = ()) -> nn.Module:
     """The untrained network of a config's `model`, for inputs of `input_size` values."""
     with blame("model"):
         if isinstance(model, NamedModel):
-            return named(model, pretrained=False)
+            return named(model, False, state)
         if not isinstance(model, CustomModel):
             return mlp(input_size, **model.params) if model.kind == "mlp" else fashion_cnn(**model.params)
         network = plugins.load(model.factory)(**model.params)
         if not isinstance(network, nn.Module):
             raise InputError(f"{model.factory} returns {type(network).__name__}, not a torch module")
         return network
-
-
-def head_of(network: nn.Module) -> tuple[str, nn.Linear]:
-    """The last linear layer, and its name."""
-    layers = [(name, layer) for name, layer in network.named_modules() if isinstance(layer, nn.Linear)]
-    if not layers:
-        raise InputError("model: its outputs must change, but it has no linear layer to replace")
-    return layers[-1]
-
-
-def new_head(network: nn.Module, outputs: int) -> nn.Linear:
-    """Give the last linear layer `outputs` fresh units, in place."""
-    head = head_of(network)[1]
-    fresh = nn.Linear(head.in_features, outputs, device=head.weight.device)
-    head.weight, head.bias, head.out_features = fresh.weight, fresh.bias, outputs
-    return head
 
 
 def read_weights(path: str) -> dict[str, Tensor]:
@@ -95,6 +85,8 @@ def read_weights(path: str) -> dict[str, Tensor]:
                 state = torch.load(path, "cpu", weights_only=True)
             except Exception as error:
                 raise InputError("this is not a plain state dict; save `model.state_dict()`, not the model") from error
+        if not isinstance(state, Mapping):
+            raise InputError(f"this holds a {type(state).__name__}; save `model.state_dict()`")
         state = next((state[key] for key in ("state_dict", "model_state_dict", "model") if key in state), state)
     for prefix in ("module.", "_orig_mod."):  # left by DataParallel and torch.compile
         if all(key.startswith(prefix) for key in state):
@@ -102,11 +94,15 @@ def read_weights(path: str) -> dict[str, Tensor]:
     return state
 
 
-def load_weights(network: nn.Module, state: Mapping[str, Tensor]) -> None:
-    """Load every weight. The head takes the size that it has in `state`."""
-    if any(isinstance(layer, nn.Linear) for layer in network.modules()):
-        name, head = head_of(network)
-        weight, bias = (state.get(f"{name}.{part}".lstrip(".")) for part in ("weight", "bias"))
-        if weight is not None and bias is not None and (len(weight) != head.out_features or head.bias is None):
-            new_head(network, len(weight))
+def load_weights(network: Any, state: Mapping[str, Tensor], reading: Reading, example: Tensor) -> None:
+    """Load every weight. The heads take the size that they have in `state`."""
+    own = network.state_dict()
+    if heads.is_headless(network) and (added := [key for key in state if key not in own and state[key].ndim > 1]):
+        network.reset_classifier(len(state[added[0]]))
+        own = network.state_dict()
+    if any(key not in own or (not is_lazy(own[key]) and own[key].shape != state[key].shape) for key in state):
+        names = {layer: f"{name}." if name else "" for name, layer in network.named_modules()}
+        for head in heads.heads_of(network, reading, example):
+            if f"{names[head]}weight" in state:
+                heads.resize(head, len(state[f"{names[head]}weight"]), bias=f"{names[head]}bias" in state)
     network.load_state_dict(state)

@@ -6,12 +6,14 @@ import numpy as np
 
 from seann.config import NamedModel
 from seann.errors import InputError
+from seann.plugins import hint
+from seann.tasks import Task
 
 
 def match(classes: list[str], model: Any, width: int) -> tuple[list[str], np.ndarray]:
     """The name of each of the `width` outputs, and the output of each of `classes`, then -1 for no label."""
     names = model.classes if model.train == "none" else classes
-    if names is not None:
+    if names:
         spellings = [names]
     else:
         # Numbers are output indices. Other names are in sorted order, as torchvision's ImageFolder trains them.
@@ -20,13 +22,45 @@ def match(classes: list[str], model: Any, width: int) -> tuple[list[str], np.nda
         spellings = [*_imagenet(model, width), [str(output) for output in range(width)] if numbered else classes]
     for spelling in spellings:
         if len(spelling) == width and set(classes) <= set(spelling):
-            return spellings[0], np.array([*map(spelling.index, classes), -1])
+            return spellings[0], np.array([*(_only_place(name, spelling) for name in classes), -1])
     unknown = [name for name in classes if name not in spellings[-1]]
     cause = f"the label {unknown[0]!r} is none of" if unknown else f"{len(spellings[-1])} classes don't match"
     raise InputError(
-        f"model: {cause} the model's {width} outputs. Set `model.train` to head or all, "
+        f"{cause} the model's {width} outputs. Set `model.train` to head or all, "
         "name every output in `model.classes`, or label the samples with output indices"
     )
+
+
+def chosen_output(target: str | int, names: list[str], task: Task, several: bool) -> int | None:
+    """The output that a config's `target` means, by its name or else its index. None if it is each sample's own.
+
+    `several` says that a sample has several labels or numbers.
+    """
+    if target == "predicted" and task == "regression":
+        if len(names) > 1:
+            raise InputError(
+                f"the model returns {len(names)} numbers; name the one to explain: {', '.join(names[:50])}"
+            )
+        return 0
+    if target == "true" and (several or task == "regression"):
+        raise InputError("`true` needs one class for each sample; name the output to explain")
+    if target in ("predicted", "true"):
+        return None
+    text = str(target).strip()
+    for alike in (str, str.casefold):
+        if alike(text) in map(alike, names):
+            return _only_place(alike(text), list(map(alike, names)))
+    if text.isdecimal() and int(text) < len(names):
+        return int(text)
+    raise InputError(f"no class {target!r} among the model's {len(names)}; {hint(text, names[:50])}")
+
+
+def _only_place(name: str, names: list[str]) -> int:
+    """ImageNet has two classes called crane, and two called maillot."""
+    places = [place for place, other in enumerate(names) if other == name]
+    if len(places) > 1:
+        raise InputError(f"{name!r} names the outputs {' and '.join(map(str, places))}; give the index of one")
+    return places[0]
 
 
 def _imagenet(model: Any, width: int) -> list[list[str]]:

@@ -14,7 +14,7 @@ from seann.errors import InputError
 def build_estimator(model: SklearnModel, task: str, seed: int) -> Any:
     estimator = plugins.load(model.factory)(**model.params)
     scores = hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
-    if scores != (task == "classification"):
+    if scores != (task != "regression"):
         raise InputError(f"{model.name} doesn't do {task}")
     if "random_state" in estimator.get_params() and "random_state" not in model.params:
         estimator.set_params(random_state=seed)

@@ -9,16 +9,13 @@ from torch import Tensor
 
 from seann.errors import InputError
 from seann.grid import Features
-from seann.models.predictor import Predictor, has_gradients
+from seann.models.predictor import Predictor
+from seann.models.targets import classes_of
+from seann.plugins import hint
 from seann.seeds import global_seed, sample_seeds
 
-NEEDS = {
-    "gradients": "needs gradients, which a scikit-learn model doesn't give",
-    "images": "works on images only",
-    "classes": "works on classification only",
-    "masks": "needs a mask or a box for the samples, and the data has none",
-    "weights": "needs a torch model, whose weights can be randomised",
-}
+NEEDS = ("gradients", "images", "classes", "masks", "weights")
+Obstacles = Mapping[str, str]  # each of NEEDS that a run lacks, and why
 
 
 @dataclass(frozen=True)
@@ -31,15 +28,17 @@ class Context:
 
 
 class Plugin:
-    needs: tuple[str, ...] = ()  # keys of NEEDS
+    needs: tuple[str, ...] = ()  # some of NEEDS
     # Unless a class promises that a sample's result ignores the rest of its batch and the global random
     # state, it gets one sample at a time, with the global generators seeded from that sample.
     batched = False
     context = Context()
+    estimator_classes: list[Any] | None = None  # what a `label` names, where the plugin was given an estimator itself
 
-    def __init__(self, model: Any, task: str = "classification") -> None:
-        self.model: Predictor = Predictor.of(model, task)
-        self.task = task
+    def __init__(self, model: Any, task: str | None = None) -> None:
+        self.model = Predictor.of(model, task)
+        self.task = task or self.model.task
+        self.estimator_classes = classes_of(model)
 
     def features(self, inputs: Tensor) -> Features:
         return self.context.features or Features.of(inputs)
@@ -71,21 +70,24 @@ def calls(plugin: Plugin, inputs: Tensor) -> Iterator[tuple[slice, Any]]:
             yield slice(row, row + 1), global_seed(seed)
 
 
-def abilities(*, images: bool, task: str, torch_model: bool, masks: bool) -> Mapping[str, bool]:
-    return {
-        "gradients": torch_model,
-        "weights": torch_model,
-        "images": images,
-        "classes": task == "classification",
-        "masks": masks,
+def obstacles(model: Predictor, features: Features, masks: bool = True) -> Obstacles:
+    fault = model.findings.gradient_fault
+    has_weights = any(weight.ndim > 1 for weight in model.parameters())
+    found = {
+        "gradients": fault
+        and f"needs gradients, and the model's would mislead: {fault}. "
+        "Use a method that only calls the model, such as FeatureAblation or Occlusion",
+        "weights": not has_weights and "needs a torch model, whose weights can be randomised; a function hides them",
+        "images": not features.is_image and "works on images only",
+        "classes": model.task == "regression" and "works on classification only",
+        "masks": not masks and "needs a mask or a box for the samples, and the data has none",
     }
+    return {need: reason for need, reason in found.items() if isinstance(reason, str)}
 
 
-def abilities_of(model: Predictor, features: Features, masks: bool = True) -> Mapping[str, bool]:
-    return abilities(images=features.is_image, task=model.task, torch_model=has_gradients(model), masks=masks)
-
-
-def require(needs: Sequence[str], available: Mapping[str, bool]) -> None:
+def require(needs: Sequence[str], lacking: Obstacles) -> None:
     for need in needs:
-        if not available[need]:
-            raise InputError(NEEDS[need])
+        if need not in NEEDS:
+            raise InputError(f"`needs` holds {need!r}; {hint(need, NEEDS)}")
+        if need in lacking:
+            raise InputError(lacking[need])

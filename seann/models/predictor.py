@@ -1,19 +1,23 @@
 """The one way that explainers and metrics call a model."""
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from seann.errors import InputError
-from seann.grid import chunk_size
-from seann.models.outputs import logits_of
+from seann.errors import InputError, blame
+from seann.grid import checked, chunk_size
+from seann.models.check import Declared, Findings, examine
+from seann.models.numerics import full_precision, working_device
+from seann.models.outputs import home_of
 from seann.models.rewrite import rewritten
+from seann.models.targets import places_of
+from seann.models.wrapping import Estimator, Names, wrappings
+from seann.schema import adapt
+from seann.tasks import GivenTask, Returns, Task
 
 
 @dataclass
@@ -24,48 +28,92 @@ class Meter:
 
 
 class Predictor(nn.Module):
-    """A frozen model in evaluation mode that returns (N, classes) logits, or (N, 1) for a regression.
+    """A frozen model in evaluation mode that returns (N, outputs): logits, or a regression's numbers.
 
-    Other attributes are the wrapped network's, so `predictor.layer4` works.
+    It is checked on the first inputs that it gets. Other attributes are the network's, so `predictor.layer4` works.
     """
 
-    def __init__(
-        self, network: nn.Module, task: str = "classification", rows: int | None = None, output: str | None = None
-    ) -> None:
+    def __init__(self, network: nn.Module, rows: int | None, findings: Findings | None) -> None:
         super().__init__()
-        if task not in ("classification", "regression"):
-            raise InputError(f"task is classification or regression, not {task!r}")
-        self.network = network.eval()
-        for parameter in network.parameters():  # one by one, which TorchScript allows too
-            parameter.requires_grad_(False)
-        self.task, self.row_limit, self.output_key = task, rows, output
+        self.network, self.training = network, False
+        self.row_limit, self._findings = rows, findings
         self.meter = Meter()
+        self._declared = Declared()
+        self._source: tuple[Any, ...] = ()  # the user's model, in a tuple so that it doesn't become a submodule
+        self._checked_for: tuple[Any, ...] = ()
+        self._fast: dict[tuple[int, ...], Predictor] = {}
         # Once glibc has seen a block this large freed, it keeps smaller ones for reuse. Otherwise it hands each
         # pass's activations back to the kernel, and faulting them in again takes a third of a small model's time.
         np.empty(32_000_000, np.uint8)
-        self._fast: dict[tuple[int, ...], Predictor] = {}
-        self.eval()
 
     @classmethod
-    def of(cls, model: Any, task: str = "classification", rows: int | None = None, output: str | None = None) -> Any:
+    @full_precision()
+    def of(
+        cls,
+        model: Any,
+        task: str | None = None,
+        rows: int | None = None,
+        output: str | int | None = None,
+        returns: str | None = None,
+    ) -> "Predictor":
         """Wrap a copy of a torch model, or wrap a scikit-learn estimator or a function, leaving it as it was."""
         if isinstance(model, Predictor):
             return model
-        with torch.no_grad():  # or TorchScript's copy stays tied to the original's parameters
-            network = copy.deepcopy(model) if isinstance(model, nn.Module) else Foreign(model, task)
-        return cls(network, task, rows, output)
+        key = None if output is None else str(output)
+        declared = Declared(adapt("task", GivenTask | None, task), key, adapt("returns", Returns | None, returns))
+        with blame("model"):
+            predictor = cls(next(iter(wrappings(model, torch.float32, None).values()))(), rows, None)
+        predictor._source, predictor._declared = (model,), declared
+        return predictor
+
+    @classmethod
+    def known(cls, model: Any, findings: Findings, rows: int | None) -> "Predictor":
+        """Wrap a model that an earlier job has checked."""
+        return cls(wrappings(model, torch.float32, None)[findings.wrapping](), rows, findings)
 
     def around(self, network: nn.Module) -> "Predictor":
-        """Another network with this one's settings, counted on the same meter."""
-        other = Predictor(network, self.task, self.row_limit, self.output_key)
+        """Another network that is called and read as this one is, and counted on the same meter."""
+        other = Predictor(network, self.row_limit, self.findings)
         other.meter = self.meter
         return other
 
+    @full_precision()
+    def accept(self, inputs: Any, ids: Any = None) -> Tensor:
+        """A user's tensor, array or DataFrame as we work on it. The model is checked, if it hasn't seen the like."""
+        given = checked(inputs, "inputs", getattr(inputs, "device", "cpu"), ids)
+        if len(given) == 0:
+            raise InputError("inputs hold no sample")
+        placed = self.place(given)
+        names = list(inputs.columns) if hasattr(inputs, "columns") else None
+        seen_shape, seen_names = self._checked_for or (None, None)
+        if self._source and (seen_shape != given.shape[1:] or names not in (None, seen_names)):
+            self._check(placed, given.dtype, names)
+        return placed
+
+    def _check(self, inputs: Tensor, dtype: torch.dtype, names: Names) -> None:
+        with blame("model"):
+            ways = wrappings(self._source[0], dtype, names)
+            if "network" in ways:
+                ways["network"] = lambda: self.network  # the copy is made already
+            self.network, self._findings = examine(ways, inputs, self._declared, self.budget(inputs))
+        self._checked_for, self._fast = (inputs.shape[1:], names), {}
+
+    @property
+    def findings(self) -> Findings:
+        assert self._findings is not None, "the model has had no inputs yet"
+        return self._findings
+
+    @property
+    def task(self) -> Task:
+        return self._findings.reading.task if self._findings else self._declared.task or "classification"
+
     def fast(self, inputs: Tensor) -> "Predictor":
         """The same function of `inputs`, with the same gradient, but with other layers inside."""
+        if self._findings is None:
+            self.accept(inputs)
         shape = tuple(inputs.shape[1:])
         if shape not in self._fast:
-            self._fast[shape] = self.around(rewritten(self.network, inputs, self.logits))
+            self._fast[shape] = self.around(rewritten(self.network, inputs, self.findings))
         return self._fast[shape]
 
     def __getattr__(self, name: str) -> Any:
@@ -77,12 +125,11 @@ class Predictor(nn.Module):
             return getattr(self.network, name)
 
     def place(self, inputs: Tensor) -> Tensor:
-        """Move `inputs` to the model's device and precision."""
-        inputs = inputs.contiguous()  # random draws and rounding follow the layout in memory
-        for tensor in chain(self.parameters(), self.buffers()):
-            if tensor.is_floating_point():
-                return inputs.to(tensor.device, tensor.dtype)
-        return inputs if inputs.is_floating_point() else inputs.float()
+        """Move `inputs` to the model's device and precision, or to single precision if that is higher."""
+        home = home_of(self.network, inputs)
+        dtype = torch.float64 if home.dtype == torch.float64 else torch.float32
+        # Random draws and rounding follow the layout in memory.
+        return inputs.to(working_device(home.device), dtype).contiguous()
 
     def budget(self, inputs: Tensor) -> int:
         """The most rows in one pass. Unless set, about what fits a CPU's cache, or keeps a GPU busy."""
@@ -92,39 +139,46 @@ class Predictor(nn.Module):
         return min(4096, max(4, 80_000 // size) * (16 if inputs.is_cuda else 1))
 
     def forward(self, inputs: Tensor) -> Tensor:
+        if self._findings is None:
+            self.accept(inputs)
         self.meter.rows += len(inputs)
-        parts = [self.logits(self.network, part) for part in inputs.split(self.budget(inputs))]
+        parts = [self.findings.reading.logits(self.network, part) for part in inputs.split(self.budget(inputs))]
         return parts[0] if len(parts) == 1 else torch.cat(parts)
 
-    def logits(self, network: nn.Module, inputs: Tensor) -> Tensor:
-        """One uncounted pass through `network`, this one's or a copy of it."""
-        return logits_of(network, inputs, self.task, self.output_key)
+    def own_answers(self, inputs: Tensor) -> Tensor | None:
+        """An estimator's own classes (N,) or labels (N, outputs), which need not be its highest scores."""
+        return self.network.predicted(inputs) if isinstance(self.network, Estimator) else None
+
+    def answers(self, logits: Tensor) -> Tensor:
+        """What logits (..., outputs) predict: a class, whether each label applies, or the numbers."""
+        if self.task == "classification":
+            return logits.argmax(-1)
+        return logits > 0 if self.task == "multilabel" else logits
 
     @torch.no_grad()
-    def targets(self, inputs: Tensor, target: Any = None) -> Tensor:
-        """(N,) class indices: the predicted ones for None, or `target` checked against the model's outputs."""
-        logits = self(inputs if target is None else inputs[:1])
-        if target is None or self.task == "regression":
-            return logits.argmax(1).expand(len(inputs))
-        given = torch.as_tensor(target, device=inputs.device).flatten()
-        classes = logits.shape[1]
-        if len(given) not in (1, len(inputs)) or not ((given >= 0) & (given < classes) & (given % 1 == 0)).all():
-            raise InputError(
-                f"target must be a class from 0 to {classes - 1}, or one for each of {len(inputs)} samples"
-            )
-        return given.long().expand(len(inputs))
+    def targets(self, inputs: Tensor, target: Any = None, classes: list[Any] | None = None) -> Tensor:
+        """(N,) outputs to explain: the predicted ones for None, or `target`, which may name one of `classes`."""
+        fast, outputs = self.fast(inputs), self.findings.outputs
+        if self.task == "regression" and outputs == 1:
+            target = 0
+        if target is not None:
+            return places_of(target, len(inputs), outputs, classes).to(inputs.device)
+        if self.task == "regression":
+            raise InputError(f"the model returns {outputs} numbers a sample; pick one with `target`")
+        own = self.own_answers(inputs) if self.task == "classification" else None
+        return fast(inputs).argmax(1) if own is None else own
 
     def response(self, logits: Tensor, labels: Tensor, clean: Tensor) -> Tensor:
         """How much of a prediction is left: the target's probability, or minus the distance from `clean`."""
         if self.task == "regression":
-            return -(logits - clean).abs()[..., 0]
-        return pick(logits.softmax(-1), labels)
+            return -pick(logits - clean, labels).abs()
+        return pick(logits.softmax(-1) if self.task == "classification" else logits.sigmoid(), labels)
 
     def in_groups(self, function: Callable[..., Tensor], rows_each: int, *tensors: Tensor) -> Tensor:
-        """Call `function` on groups of samples that fit the budget, the last one padded to the same size.
+        """Call `function` on groups of samples that fit the budget.
 
-        Rounding in a model depends on the batch's size. With one size, a sample gets the same bits in any
-        batch, so that later steps that rank or iterate have no difference to amplify.
+        Rounding in a model depends on the batch's size, and later steps that rank or iterate would amplify that. So
+        the last group of images is padded to the size of the others. A table's model runs in double precision instead.
         """
         inputs = tensors[0]
         fitting = max(1, min(self.budget(inputs) // rows_each, chunk_size(inputs.shape[1:])))
@@ -132,39 +186,14 @@ class Predictor(nn.Module):
         results = []
         for start in range(0, len(inputs), size):
             real = min(size, len(inputs) - start)
-            index = torch.arange(start, start + size).clamp(max=len(inputs) - 1)
+            index = torch.arange(start, start + (real if inputs.ndim == 2 else size)).clamp(max=len(inputs) - 1)
             before = self.meter.rows
             results.append(function(*(tensor[index] for tensor in tensors))[:real].detach())
-            self.meter.rows = before + (self.meter.rows - before) * real / size
+            self.meter.rows = before + (self.meter.rows - before) * real / len(index)
         return torch.cat(results)
 
 
-class Foreign(nn.Module):
-    """A scikit-learn estimator, or a function of tensors, as a module."""
-
-    def __init__(self, model: Any, task: str) -> None:
-        super().__init__()
-        self.model, self.task = model, task
-
-    def forward(self, inputs: Tensor) -> Any:
-        if has_gradients(self.model):
-            return self.model(inputs)
-        rows = inputs.detach().cpu().double().numpy()
-        if self.task == "regression":
-            return inputs.new_tensor(self.model.predict(rows))
-        if hasattr(self.model, "predict_proba"):
-            return inputs.new_tensor(self.model.predict_proba(rows)).clamp(min=1e-6).log()
-        return inputs.new_tensor(self.model.decision_function(rows))
-
-
-def has_gradients(model: Any) -> bool:
-    """False for an estimator, however it is wrapped. A torch module may have a `predict` method too."""
-    if isinstance(model, (Predictor, Foreign)):
-        return has_gradients(model.network if isinstance(model, Predictor) else model.model)
-    return isinstance(model, nn.Module) or not hasattr(model, "predict")
-
-
 def pick(values: Tensor, labels: Tensor) -> Tensor:
-    """(N, ..., classes) and (N,) -> (N, ...): each sample's own class."""
+    """(N, ..., outputs) and (N,) -> (N, ...): each sample's own output."""
     index = labels.view(-1, *[1] * (values.ndim - 1)).expand(*values.shape[:-1], 1)
     return values.gather(-1, index)[..., 0]

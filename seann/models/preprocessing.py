@@ -22,12 +22,13 @@ def preprocessing(model: Any, data_kind: str) -> dict[str, Any] | None:
     if not isinstance(model, NamedModel):
         return {"size": (28, 28), "mean": [0], "std": [1]}
     if model.kind == "timm":
+        from timm.data import DEFAULT_CROP_PCT
         from timm.models import get_pretrained_cfg
 
         own = get_pretrained_cfg(model.name)
         if own is None:
             raise InputError(f"timm has no model {model.name!r}")
-        size, crop, interpolation = own.input_size[1:], own.crop_pct, own.interpolation
+        size, crop, interpolation = own.input_size[1:], own.crop_pct or DEFAULT_CROP_PCT, own.interpolation
     else:
         own = torchvision_weights(model.name).transforms()
         size, crop, interpolation = own.crop_size * 2, own.crop_size[0] / own.resize_size[0], own.interpolation.value
@@ -38,4 +39,5 @@ def preprocessing(model: Any, data_kind: str) -> dict[str, Any] | None:
         "crop": crop,
         "interpolation": interpolation,
         "squash": getattr(own, "crop_mode", None) == "squash",
+        "border": getattr(own, "crop_mode", None) == "border",
     }

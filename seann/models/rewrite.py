@@ -1,13 +1,15 @@
 """Rewrite a copy of a frozen network into a faster one with the same values and input gradients."""
 
 import copy
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import torch
 from torch import Tensor, fx, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from seann.models.check import Findings
+from seann.models.outputs import home_of
 
 
 class ChannelsLast(nn.Module):
@@ -19,21 +21,58 @@ class ChannelsLast(nn.Module):
         return self.network(inputs.to(memory_format=torch.channels_last))
 
 
-def rewritten(network: nn.Module, like: Tensor, logits: Callable[[nn.Module, Tensor], Tensor]) -> nn.Module:
-    """Apply each rewrite that `network` allows and that leaves its logits as they were on inputs `like` these."""
-    convolutions = sum(isinstance(module, nn.Conv2d) for module in network.modules())
-    if convolutions == 0 or any(m._forward_hooks or m._forward_pre_hooks for m in network.modules()):
+def rewritten(network: nn.Module, like: Tensor, findings: Findings) -> nn.Module:
+    """Apply each rewrite that `network` allows and that keeps its logits and its gradient on inputs `like` these."""
+    hooks = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+    if any(getattr(layer, kind) for layer in network.modules() for kind in hooks):
         return network
-    probe = torch.rand(2, *like.shape[1:], generator=torch.Generator().manual_seed(0)).to(like)
-    with torch.no_grad():
-        expected = logits(network, probe)
-        for rewrite in (_fused, ChannelsLast):
+    rewrites: list[Any] = []
+    home = home_of(network, like)
+    if like.ndim == 2:
+        # Other rounding could put a value on the other side of a threshold, so not for a model that has any.
+        rewrites = [_in_double] * (findings.plain_gradient and home is not like and home.is_cpu)
+    elif any(isinstance(layer, nn.Conv2d) for layer in network.modules()):
+        # A traced graph has no `no_grad` blocks and no backward of its own, even where a probe wouldn't miss them.
+        rewrites = [_fused] * findings.plain_gradient + [_channels_last]
+    if not rewrites:
+        return network
+    # Noise, so that the choice doesn't depend on the samples, and no ties in a max-pool blur the comparison.
+    probe = torch.rand(1, *like.shape[1:], generator=torch.Generator().manual_seed(0)).to(like)
+    with suppress(Exception):
+        expected = _behaviour(network, probe, findings)
+        for rewrite in rewrites:
             # Tracing fails on control flow, and channels-last on `view`. Such a model runs as it is.
-            with suppress(Exception):
-                candidate = rewrite(_copy_layers(network))
-                if (logits(candidate, probe) - expected).abs().max() <= 1e-4 * expected.abs().max():
+            with suppress(Exception), torch.no_grad():
+                candidate = rewrite(network)
+                if _agree(_behaviour(candidate, probe, findings), expected):
                     network = candidate
     return network
+
+
+def _behaviour(network: nn.Module, probe: Tensor, findings: Findings) -> tuple[Tensor, Tensor]:
+    """The logits of a probe, and a gradient in which every output has a part."""
+    inputs = probe.clone().requires_grad_(findings.gradient_fault is None)
+    with torch.enable_grad():
+        logits = findings.reading.logits(network, inputs)
+    weights = torch.linspace(-1, 2, logits.shape[1]).to(logits)[None]
+    slopes = torch.autograd.grad(logits, inputs, weights)[0] if inputs.requires_grad else torch.zeros_like(probe)
+    return logits.detach(), slopes
+
+
+def _agree(found: tuple[Tensor, Tensor], expected: tuple[Tensor, Tensor]) -> bool:
+    (logits, slopes), (true_logits, true_slopes) = found, expected
+    same_logits = (logits - true_logits).abs().max() <= 1e-4 * true_logits.abs().max()
+    # Rounding flips the odd ReLU, which moves the gradient more than it moves the logits.
+    return bool(same_logits and (slopes - true_slopes).norm() <= 2e-2 * true_slopes.norm())
+
+
+def _in_double(network: nn.Module) -> nn.Module:
+    """Cheap for a table. Rounded back to single precision, a row's logits are then the same in any batch."""
+    return copy.deepcopy(network).double()
+
+
+def _channels_last(network: nn.Module) -> nn.Module:
+    return ChannelsLast(_copy_layers(network))
 
 
 def _copy_layers(network: nn.Module) -> nn.Module:
@@ -43,7 +82,7 @@ def _copy_layers(network: nn.Module) -> nn.Module:
 
 def _fused(network: nn.Module) -> nn.Module:
     """Drop idle layers, and merge each pair of layers that `_merged` can."""
-    traced = fx.symbolic_trace(network)
+    traced = fx.symbolic_trace(_copy_layers(network))
 
     def layer(node: Any) -> nn.Module | None:
         is_layer = isinstance(node, fx.Node) and node.op == "call_module" and len(node.args) == 1

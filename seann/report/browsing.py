@@ -33,7 +33,7 @@ def data_url(picture: Image.Image, kind: str) -> str:
 def _choose(results: Results, count: int) -> np.ndarray:
     """All samples or, where they are too many, each method's worst on each metric and a fair sample of the rest."""
     signs = np.array([-1 if results.layout["directions"][metric] == "lower" else 1 for metric in results.metrics])
-    worst_first = np.argsort(results.values * signs, axis=0, kind="stable")[:count].ravel()
+    worst_first = np.argsort(np.nan_to_num(results.values * signs, nan=-np.inf), axis=0, kind="stable")[:count].ravel()
     return np.sort(
         pd.unique(np.concatenate([pd.unique(worst_first)[: count // 2], np.arange(len(results.ids))]))[:count]
     )

@@ -70,10 +70,20 @@ class Results:
 
     @cached_property
     def values(self) -> np.ndarray:
-        """(samples, methods, metrics)."""
+        """(samples, methods, metrics). A sample that the model failed on under any method is NaN under all."""
         keys = [[row[metric] for metric in self.metrics] for row in self.layout["cells"].values()]
         shards = (store.Artifact(path) for path in self.scores)
-        return np.concatenate([np.array([[s[key] for key in row] for row in keys]).transpose(2, 0, 1) for s in shards])
+        values = np.concatenate([np.array([[s[key] for key in row] for row in keys]) for s in shards], axis=2)
+        return np.where(self.left_out[:, None, None], np.nan, values.transpose(2, 0, 1))
+
+    @cached_property
+    def left_out(self) -> np.ndarray:
+        return np.asarray(self.failed.any(1))
+
+    @cached_property
+    def failed(self) -> np.ndarray:
+        """(samples, methods): where the model gave NaN or infinity on the way to a map."""
+        return np.stack([store.failures(self.map_files(method)) for method in self.methods], 1)
 
     def _curve_name(self, method: str, metric: str) -> str:
         return f"{self.layout['cells'][method][metric]}.curve"
@@ -84,7 +94,7 @@ class Results:
     def curves(self, method: str, metric: str) -> np.ndarray:
         """(samples, points)."""
         filled = (path for path, size in zip(self.scores, self._sizes, strict=True) if size)
-        return store.gather(filled, self._curve_name(method, metric))
+        return store.gather(filled, self._curve_name(method, metric))[~self.left_out]
 
     def losses(self, method: str) -> np.ndarray:
         return store.gather(self.shards_of(self.dsfs, self.layout["fitted"], method), "losses")
@@ -96,22 +106,20 @@ class Results:
             self.rows(self.samples, name, chosen) for name in ("targets", "predicted", "truth")
         )
         if len(classes) == 0:
-            return [f"{value:.4g}" for value in predicted], [f"{value:.4g}" for value in truth]
+            return [f"{value:.4g}" for value in predicted], [
+                "" if np.isnan(value) else f"{value:.4g}" for value in truth
+            ]
         return classes[targets].tolist(), [str(classes[label]) if label >= 0 else "" for label in truth]
 
     def costs(self) -> pd.DataFrame:
         """For each method: model rows and seconds a sample, its input maps included, and its degenerate maps."""
         own = {}
         for method in self.methods:
-            own[method] = np.zeros(4)
-            for shard in map(store.Artifact, self.map_files(method)):
-                low, high = (values := shard["values"]).min(1), values.max(1)
-                own[method] += (
-                    shard["rows"],
-                    shard["seconds"],
-                    np.sum(low == high),
-                    np.sum((low < high) & (high <= 0)),
-                )
+            own[method], kept = np.zeros(4), np.split(~self.left_out, np.cumsum(self._sizes))
+            for shard, own_rows in zip(map(store.Artifact, self.map_files(method)), kept, strict=False):
+                values = shard["values"][own_rows]
+                low, high = values.min(1), values.max(1)
+                own[method] += shard["rows"], shard["seconds"], np.sum(low == high), np.sum((low < high) & (high <= 0))
 
         def behind(method: str) -> set[str]:
             return {method}.union(*map(behind, self.layout["inputs"][method]))

@@ -1,6 +1,7 @@
 """The summary as CSV, LaTeX and plain text. Users' names stay text in each."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -46,13 +47,23 @@ def _grid(summary: pd.DataFrame, cells: list[str]) -> pd.DataFrame:
     return wide.loc[summary["method"].unique(), summary["metric"].unique()]
 
 
-def as_text(summary: pd.DataFrame) -> str:
+def as_text(summary: pd.DataFrame, failed: Mapping[str, str]) -> str:
+    """`failed` names the samples that are left out, each with where the model gave NaN."""
     best = summary["rank"].fillna(0) == 1
     grid = _grid(
         summary, [number(mean) + ("*" if top else " ") for mean, top in zip(summary["mean"], best, strict=True)]
     )
-    grid["seconds"] = summary.groupby("method")["seconds"].first().map(number)
-    return grid.rename_axis(index=None, columns=None).to_string() + "\n* no other method is significantly better\n"
+    by_method = summary.groupby("method")
+    grid["seconds"] = by_method["seconds"].first().map(number)
+    grid["blank maps"], grid["undefined"] = by_method["constant_maps"].first(), by_method["undefined"].sum()
+    lines = [grid.rename_axis(index=None, columns=None).to_string(), "* no other method is significantly better"]
+    if grid["undefined"].any():
+        lines.append("An undefined score counts as the worst, unless no method has a score for that sample.")
+    named = ", ".join(f"{sample!r} ({where})" for sample, where in list(failed.items())[:5]) + ", ..." * (
+        len(failed) > 5
+    )
+    lines.append(f"Samples left out: {len(failed)}" + f", for NaN or infinity from the model: {named}" * bool(failed))
+    return "\n".join(lines) + "\n"
 
 
 def as_latex(summary: pd.DataFrame) -> str:

@@ -15,18 +15,21 @@ from seann import store
 from seann.config import SklearnModel
 from seann.data.dataset import Dataset
 from seann.data.pictures import View
-from seann.errors import InputError, blame
-from seann.models import architectures, estimators, training
+from seann.errors import blame
+from seann.models import estimators, training
 from seann.models.classes import match
-from seann.models.outputs import logits_of
-from seann.models.predictor import Foreign, Predictor
+from seann.models.numerics import full_precision
+from seann.models.predictor import Predictor
 from seann.models.preprocessing import preprocessing
 from seann.seeds import global_seed
+from seann.steps.network import checked_predictor, require_examples, some_rows, starting_network
 from seann.steps.runtime import choose_device, device_name, model_section
 from seann.steps.samples import open_dataset
-from seann.steps.weights import read_state, write_state
+from seann.steps.weights import write_state
+from seann.tasks import Task
 
 
+@full_precision()
 def prepare(
     dataset: str,
     pretrained: list[str],
@@ -34,7 +37,7 @@ def prepare(
     predictions: str,
     model: dict[str, Any],
     kind: str,
-    task: str,
+    task: Task,
     root: str,
     seed: int,
     rows: int | None,
@@ -43,88 +46,98 @@ def prepare(
     section = model_section(model)
     place, fields = choose_device(device, section), preprocessing(section, kind)
     data = open_dataset(dataset, root, View(**fields) if fields else None)
-    classes = data.arrays["classes"].tolist()
-    if section.train != "none":
-        untrained = set(range(len(classes))) - set(data.labels[data.train].tolist())
-        if untrained or len(data.train) < 2:
-            raise InputError(f"data: too few training samples{''.join(f', none of {classes[c]!r}' for c in untrained)}")
     with global_seed(seed):
         if isinstance(section, SklearnModel):
-            with blame("model"):
-                estimator = estimators.build_estimator(section, task, seed)
-                estimator.fit(data.inputs(data.train).astype(float), data.labels[data.train])
-                network: nn.Module = Foreign(estimator, task)
-                state = estimators.to_state(estimator)
-                estimators.from_state(state, section)  # fails here, and not in every later job, if it can't be stored
+            fitted, state = _estimator(section, data, task, seed)
         else:
-            network = _network(section, data, task, pretrained, place)
-            state = network.state_dict()
-
-    predictor = Predictor(network, task, rows, getattr(section, "output", None))
-    first = torch.from_numpy(data.inputs(data.test[:1])).to(place)
-    with blame("model"), torch.no_grad():
-        width = predictor(first).shape[1]
-    names, outputs = ([], np.array([-1])) if task == "regression" else match(classes, section, width)
-    predicted = _predict(predictor.fast(first), data, first)
-    truth = data.labels[data.test] if task == "regression" else outputs[data.labels[data.test]]
+            fitted = _network(section, data, task, pretrained, place)
+            state = fitted.state_dict()
+    predictor = checked_predictor(fitted, section, task, some_rows(data), rows)
+    with blame("model"):
+        names, outputs = match(data.classes, section, predictor.findings.outputs)
+    tested = _test(predictor, data, outputs)
     quality = {
-        "held_out": len(truth),
+        "held_out": len(data.test),
         "trained_on": len(data.train) * (section.train != "none"),
         "device": device_name(place),
+        **(_quality(tested, predictor.task) if data.labelled else {}),
+        "check": predictor.findings.summary(),
+        "not_finite": data.arrays["ids"][data.test][~tested["finite"]].tolist(),
     }
-    if task == "regression":
-        quality["r2"] = float(1 - np.mean((predicted - truth) ** 2) / truth.var())
-    elif classes:
-        quality["accuracy"] = float(np.mean(predicted == truth))
     print(quality)
     _drop_results_of_other_weights(Path(classifier).parent, write_state(classifier, state))
-    arrays = {"predicted": predicted, "truth": truth, "outputs": outputs, "classes": np.array(names, str)}
+    arrays = {**tested, "outputs": outputs, "classes": np.array(names, str), "findings": predictor.findings.as_json()}
     store.write(predictions, {**arrays, "view": json.dumps(fields), "quality": json.dumps(quality)})
 
 
 @torch.no_grad()
-def _predict(model: Predictor, data: Dataset, like: Tensor) -> np.ndarray:
-    """Each held-out sample's class, or its value."""
-    answers = []
-    for part in tqdm(np.array_split(data.test, -(-len(data.test) // model.budget(like))), "testing"):
-        logits = model(torch.from_numpy(data.inputs(part)).to(like.device))
-        if not logits.isfinite().all():
-            raise InputError(f"model: its output is not finite for sample {data.arrays['ids'][part[0]]} or one after")
-        answers.append((logits[:, 0] if model.task == "regression" else logits.argmax(1)).cpu().numpy())
-    return np.concatenate(answers)
+def _test(model: Predictor, data: Dataset, outputs: np.ndarray) -> dict[str, np.ndarray]:
+    """For each held-out sample, the answer and the truth: a class (N,), or labels or numbers (N, outputs).
+
+    `top` is the output that it predicts most strongly, and `finite` whether it has an answer at all.
+    """
+    like, parts = some_rows(data), []
+    one_class = data.labels.dtype.kind == "i" and model.task != "regression"  # also where the model has sigmoids
+    for rows in tqdm(np.array_split(data.test, -(-len(data.test) // model.budget(like))), "testing"):
+        inputs = model.place(torch.from_numpy(data.inputs(rows)))
+        logits, own = model.fast(inputs)(inputs), model.own_answers(inputs)
+        top = logits.argmax(1) if own is None or own.ndim > 1 else own
+        answers = top if one_class else model.answers(logits) if own is None else own
+        parts.append([part.cpu().numpy() for part in (answers, top, logits.isfinite().all(1))])
+    predicted, top, finite = map(np.concatenate, zip(*parts, strict=True))
+    labels = data.labels[data.test]
+    if one_class:
+        truth = outputs[labels]
+    else:
+        truth = np.full(predicted.shape, np.nan)
+        if data.labelled:
+            truth[:, outputs[:-1] if data.classes else [0]] = labels.reshape(len(labels), -1)
+    right = ((predicted == truth) | np.isnan(truth)).reshape(len(truth), -1).all(1)
+    return {"predicted": predicted, "truth": truth, "top": top, "right": right, "finite": finite}
 
 
-def _network(model: Any, data: Dataset, task: str, pretrained: list[str], place: torch.device) -> nn.Module:
+def _quality(tested: dict[str, np.ndarray], task: Task) -> dict[str, float]:
+    """Accuracy is the share of samples with every label right, and R² the mean over the outputs."""
+    finite = tested["finite"]
+    if task != "regression":
+        return {"accuracy": float(tested["right"][finite].mean())}
+    truth = tested["truth"][finite]
+    return {"r2": float(np.nanmean(1 - ((tested["predicted"][finite] - truth) ** 2).mean(0) / truth.var(0)))}
+
+
+def _estimator(model: SklearnModel, data: Dataset, task: Task, seed: int) -> tuple[Any, dict[str, Tensor]]:
+    require_examples(data)
+    labels = data.labels[data.train]
+    with blame("model"):
+        estimator = estimators.build_estimator(model, task, seed)
+        estimator.fit(data.inputs(data.train).astype(float), labels.astype(int) if task == "multilabel" else labels)
+        state = estimators.to_state(estimator)
+        estimators.from_state(state, model)  # fails here, and not in every later job, if it can't be stored
+    return estimator, state
+
+
+def _network(model: Any, data: Dataset, task: Task, pretrained: list[str], place: torch.device) -> nn.Module:
     # Fixed by the config, not by the cores at hand: training amplifies the rounding that threads change.
     torch.set_num_threads(model.threads)
-    first = torch.from_numpy(data.inputs(data.test[:1]))
-    network = architectures.build(model, first[0].numel())
-    start = model.weights or next(iter(pretrained), None)
-    if start:
-        state = architectures.read_weights(start) if model.weights else read_state(start)
-        with blame(f"model.weights ({start})"):
-            architectures.load_weights(network, state)
+    network = starting_network(model, data, task, pretrained).to(place)
     if model.train == "none":
-        return network.to(place)
-
-    outputs = 1 if task == "regression" else len(data.arrays["classes"])
-    with blame("model"), torch.no_grad():
-        width = logits_of(network.eval(), first, "classification", getattr(model, "output", None)).shape[1]
-    if start or width != outputs or model.kind == "mlp":
-        architectures.new_head(network, outputs)
-    network.to(place)
-    labels = torch.from_numpy(data.labels[data.train]).to(place)
+        return network
+    rows = some_rows(data)
+    findings = checked_predictor(network, model, task, rows).findings
+    targets = training.as_targets(torch.from_numpy(data.labels[data.train]), findings.reading, findings.outputs)
     # Decoded pictures are kept between epochs, up to 400 MB.
-    one = lru_cache(400_000_000 // first.numel())(lambda row: data.raw(data.train[row : row + 1]))
+    one = lru_cache(400_000_000 // rows[0].numel())(lambda row: data.raw(data.train[row : row + 1]))
 
     def load(rows: np.ndarray) -> Tensor:
         raw = np.concatenate([one(row) for row in rows.tolist()])
         return torch.from_numpy(data.view.inputs(raw) if data.view else raw).to(place)
 
-    if model.train == "head":
-        training.train_head(network, load, labels, outputs, task)
-    else:
-        training.train_all(network, load, labels, model, task, from_scratch=not start)
+    with blame("model"):
+        if model.train == "head":
+            training.train_head(network, load, targets, findings.reading)
+        else:
+            from_scratch = not (model.weights or pretrained)
+            training.train_all(network, load, targets.to(place), model, findings.reading, from_scratch)
     return network
 
 

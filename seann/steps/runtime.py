@@ -14,8 +14,10 @@ from seann.config import Model, SklearnModel
 from seann.errors import InputError
 from seann.grid import Features
 from seann.models import architectures, estimators
+from seann.models.check import Findings
 from seann.models.plugin import Context
-from seann.models.predictor import Foreign, Predictor
+from seann.models.predictor import Predictor
+from seann.steps.network import plain_reading
 from seann.steps.samples import open_dataset, view_of
 from seann.steps.weights import read_state
 
@@ -29,9 +31,7 @@ def choose_device(device: str, model: Any) -> torch.device:
         raise InputError("device: cuda, but torch finds no GPU on this machine")
     if device == "cpu" or isinstance(model, SklearnModel) or not torch.cuda.is_available():
         return torch.device("cpu")
-    # The same numbers on every run, and the same as on a CPU up to rounding. TF32 keeps only 10 bits.
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
-    torch.backends.cudnn.deterministic = True
+    torch.cuda.init()  # its generators exist only from here on, and seeding must reach them
     return torch.device("cuda")
 
 
@@ -57,7 +57,6 @@ def open_shard(
     classifier: str,
     dataset: str,
     model: dict[str, Any],
-    task: str,
     root: str,
     seed: int,
     rows: int | None,
@@ -67,11 +66,17 @@ def open_shard(
     place, view = choose_device(device, section), view_of(shard)
     raw = shard["inputs"]
     inputs = torch.from_numpy(view.inputs(raw) if view else raw).to(place)
+    findings = Findings.from_json(str(shard["findings"]))
     if isinstance(section, SklearnModel):
-        network: torch.nn.Module = Foreign(estimators.from_state(state, section), task)
+        fitted = estimators.from_state(state, section)
     else:
-        network = architectures.build(section, inputs.shape[1:].numel())
-        architectures.load_weights(network, state)
+        fitted = architectures.build(section, inputs.shape[1:].numel(), state)
+        if section.train != "none":
+            fitted.float()
+        architectures.load_weights(fitted, state, plain_reading(section), torch.zeros(1, *inputs.shape[1:]))
+        fitted.to(place)
+    predictor = Predictor.known(fitted, findings, rows)
+    inputs = predictor.place(inputs)
     limits = torch.from_numpy(shard["limits"]).to(place)
     features = Features.of(inputs, shard["grid"].tolist(), None if view else shard["owner"], limits)
 
@@ -81,11 +86,11 @@ def open_shard(
         if len(data.train) == 0:
             raise InputError("no sample is set aside for training; set `data.test_share` below 1")
         chosen = np.random.default_rng(seed).permutation(data.train)[:count]
-        labels = data.labels[chosen] if task == "regression" else shard["outputs"][data.labels[chosen]]
+        labels = shard["outputs"][data.labels[chosen]] if data.labels.dtype.kind == "i" else data.labels[chosen]
         return torch.from_numpy(data.inputs(chosen)).to(place), torch.from_numpy(labels).to(place)
 
     return Shard(
-        Predictor(network.to(place), task, rows, getattr(section, "output", None)),
+        predictor,
         Context(features, seed, training_data),
         features,
         inputs,

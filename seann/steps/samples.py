@@ -10,9 +10,9 @@ from seann import store
 from seann.data.dataset import Dataset
 from seann.data.pictures import View
 from seann.data.splits import queue
-from seann.errors import InputError
+from seann.errors import InputError, blame
 from seann.layout import cell_owners
-from seann.plugins import hint, spelled
+from seann.models.classes import chosen_output
 
 
 def view_of(artifact: Mapping[str, Any]) -> View | None:
@@ -36,22 +36,18 @@ def cut(
     seed: int,
 ) -> None:
     tested = dict(store.Artifact(predictions))
-    view, classes = view_of(tested), tested["classes"].tolist()
+    view = view_of(tested)
     data = open_dataset(dataset, root, view)
     order = queue(data.arrays["ids"][data.test], seed)
+    order = order[tested["finite"][order]]
     if select != "all":
-        order = order[(tested["predicted"] == tested["truth"])[order] == (select == "correct")]
+        order = order[tested["right"][order] == (select == "correct")]
     if len(order) == 0:
         raise InputError(f"select: {select} leaves none of the {len(data.test)} held-out samples")
     chosen = order[span[0] : span[1]]
     indices = data.test[chosen]
-    if target in ("predicted", "true") and classes:
-        targets = tested["truth" if target == "true" else "predicted"][chosen]
-    else:
-        targets = np.full(len(chosen), _class_index(target, classes) if classes else 0)
-    arrays = {"ids": data.arrays["ids"][indices], "inputs": data.raw(indices), "targets": targets}
-    arrays |= {name: tested[name][chosen] for name in ("predicted", "truth")}
-    arrays |= {name: tested[name] for name in ("view", "classes", "outputs")}
+    arrays = {"ids": data.arrays["ids"][indices], "inputs": data.raw(indices), **_targets(tested, chosen, target)}
+    arrays |= {name: tested[name] for name in ("view", "outputs", "findings")}
     if view:
         arrays["grid"], arrays["owner"] = cell_owners(view.size, grid)
         arrays["limits"] = view.inputs(np.array([0, 255]).reshape(2, 1, 1, 1))
@@ -64,11 +60,22 @@ def cut(
     print(f"{len(chosen)} of {len(order)} samples")
 
 
-def _class_index(target: str | int, classes: list[str]) -> int:
-    """A class by its name or, failing that, by its output's index."""
-    name = spelled(str(target), classes)
-    if name in classes:
-        return classes.index(name)
-    if name.isdecimal() and int(name) < len(classes):
-        return int(name)
-    raise InputError(f"target: no class {target!r} among the model's {len(classes)}; {hint(name, classes[:50])}")
+def _targets(tested: Mapping[str, Any], chosen: np.ndarray, target: str | int) -> dict[str, np.ndarray]:
+    """For each sample the output to explain and, for its caption, one prediction and one truth."""
+    task, classes = json.loads(str(tested["quality"]))["check"]["task"], tested["classes"]
+    predicted, truth, top = (tested[name][chosen] for name in ("predicted", "truth", "top"))
+    with blame("target"):
+        output = chosen_output(target, classes.tolist(), task, several=truth.ndim > 1)
+    targets = np.full(len(chosen), output) if output is not None else truth if target == "true" else top
+    if task == "regression":
+        return {
+            "targets": targets,
+            "predicted": predicted[:, output],
+            "truth": truth[:, output],
+            "classes": classes[:0],
+        }
+    if truth.ndim > 1:  # the target if it applies, or else the first label that does
+        applies = truth == 1
+        first = np.where(applies.any(1), applies.argmax(1), -1)
+        truth = np.where(applies[np.arange(len(chosen)), targets], targets, first)
+    return {"targets": targets, "predicted": top, "truth": truth, "classes": classes}

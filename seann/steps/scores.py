@@ -17,12 +17,14 @@ from seann.config import MetricEntry
 from seann.explainers.methods import Methods
 from seann.metrics.scoring import Metric, batches
 from seann.metrics.trial import Subject, Trial
-from seann.models.plugin import abilities_of
+from seann.models.numerics import full_precision
+from seann.models.plugin import obstacles
 from seann.models.predictor import Predictor
 from seann.steps.maps import entry_of
 from seann.steps.runtime import open_shard
 
 
+@full_precision()
 def score(
     maps: list[str],
     scores: str,
@@ -38,9 +40,9 @@ def score(
     due = {method: [metric for metric, key in row.items() if key not in arrays] for method, row in cells.items()}
     print("scoring:", {method: names for method, names in due.items() if names})
     shard = open_shard(**run)
-    available = abilities_of(shard.model, shard.features)
+    lacking = obstacles(shard.model, shard.features)
     needed = {metric for names in due.values() for metric in names}
-    scorers = {key: Metric(key, MetricEntry(**metrics[key]), shard.model, shard.context, available) for key in needed}
+    scorers = {key: Metric(key, MetricEntry(**metrics[key]), shard.model, shard.context, lacking) for key in needed}
     values = {method: torch.from_numpy(stored[method]).to(shard.inputs.device) for method in methods if due[method]}
     entries = {name: entry_of(entry) for name, entry in methods.items()}
     explainers: dict[Predictor, Methods] = {}
@@ -51,7 +53,7 @@ def score(
                 explainers.popitem()
             explainers[model] = Methods(entries, model, shard.context)
         again = explainers[model].on(inputs, labels, [f"changed input {row}" for row in range(len(inputs))])
-        return lambda name: made.values if (made := again(name)) else None
+        return lambda name: made.or_nan if (made := again(name)) else None
 
     parts = defaultdict(list)
     for rows in tqdm(batches(shard.inputs), "scores"):

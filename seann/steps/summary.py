@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from seann import statistics, store
+from seann.errors import InputError
 from seann.provenance import record
 from seann.report import tables
 from seann.report.results import Results
+from seann.scales import Scale
 
 
 def summarise(
@@ -25,22 +27,38 @@ def summarise(
     **artifacts: Any,
 ) -> None:
     results = Results(**artifacts)
+    model = json.loads(str(store.Artifact(predictions)["quality"]))
+    failed = _failed(results, model["not_finite"])
+    scales = {
+        name: Scale(better, results.layout["worst"][name]) for name, better in results.layout["directions"].items()
+    }
     scores = statistics.long_table(results.values, results.ids, results.methods, results.metrics)
-    compared = statistics.compare(scores)
-    means = statistics.ranked(scores, compared, results.layout["directions"], provenance["config"]["seed"])
+    compared = statistics.compare(scores, scales)
+    means = statistics.ranked(scores, compared, scales, provenance["config"]["seed"])
     means = means.merge(results.costs(), on="method")
     tables.write_csv(table, scores)
     tables.write_csv(summary, means)
     tables.write_csv(pairs, compared)
     store.write_text(latex, tables.as_latex(means))
-    store.write_text(text, tables.as_text(means))
+    store.write_text(text, tables.as_text(means, failed))
 
     def relative(paths: list[str]) -> list[str]:
         return [os.path.relpath(path, Path(run).parent) for path in paths]
 
-    model = json.loads(str(store.Artifact(predictions)["quality"]))
     devices = {model["device"], *(str(store.Artifact(path)["device"]) for path in results.maps)}
     maps = {method: relative(results.map_files(method)) for method in results.methods}
-    index = {"model": model, "artifacts": {"samples": relative(results.samples), "maps": maps}}
+    index = {"model": model, "failed": failed, "artifacts": {"samples": relative(results.samples), "maps": maps}}
     store.write_text(run, json.dumps(record(**provenance, devices=sorted(devices)) | index, indent=1))
     store.write_text(receipt, key)
+
+
+def _failed(results: Results, not_finite: list[str]) -> dict[str, str]:
+    """The samples that are left out because the model gave NaN or infinity, and where it did."""
+    rows = results.left_out
+    methods = [results.methods[column] for column in results.failed[rows].argmax(1)]
+    if rows.all():
+        raise InputError(
+            f"the model gives NaN or infinity for every sample under {', '.join(sorted(set(methods)))}, "
+            "so nothing is left to score. Leave those methods out"
+        )
+    return dict.fromkeys(not_finite, "its output") | dict(zip(results.ids[rows].tolist(), methods, strict=True))

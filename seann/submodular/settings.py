@@ -40,6 +40,7 @@ class Settings(BaseModel):
 
     def sizes(self, n: int) -> NDArray[np.intp]:
         """The distinct set sizes for `n` features, rising."""
+        sizes: np.ndarray
         if self.thresholds is None:
             sizes = np.round(n * np.arange(1, STEPS) / STEPS)  # the set of all n is every map's, and teaches nothing
         elif self.thresholds == "paper":

@@ -1,0 +1,201 @@
+"""Find the layer that Grad-CAM works on, and how its values lie over the image.
+
+A shape can't tell: an attention matrix is square too, and tokens may come in windows or after a class token. So each
+reading of a shape is tried. Halves of the image are changed, and the layer must change most in the same halves.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.autograd.graph import GradientEdge, get_gradient_edge
+
+from seann.errors import InputError
+from seann.models.predictor import Predictor
+from seann.plugins import hint
+from seann.seeds import generator
+
+_MOST_EXTRA_TOKENS = 16  # class, distillation and register tokens
+_ALIGNED = 0.3  # the least correlation between where the image changed and where the layer did
+_AT_ONCE = 24  # candidates whose values are held at a time
+
+
+class Site(NamedTuple):
+    """A tensor in the pass: a layer's `input` or `output`, at one of the times that it is called."""
+
+    layer: str
+    side: str
+    call: int
+
+
+class Layout(NamedTuple):
+    """How to read a site's tensor as a grid."""
+
+    rows: int
+    columns: int
+    channels_last: bool = False
+    first_token: int = 0
+    batch_axis: int = 0
+
+    def grid(self, values: Tensor) -> Tensor:
+        """-> (N, channels, rows, columns)."""
+        values = values.movedim(self.batch_axis, 0)
+        values = values.movedim(-1, 1) if self.channels_last else values
+        cells = values.flatten(2).narrow(2, self.first_token, self.rows * self.columns)
+        return cells.unflatten(2, (self.rows, self.columns))
+
+
+class _Candidate(NamedTuple):
+    site: Site
+    live: dict[Layout, bool]  # each reading of its shape, and whether the logits depend on that grid
+
+
+@contextmanager
+def watching(network: nn.Module, names: Iterable[str], see: Callable[[Site, Tensor], None]) -> Iterator[None]:
+    """Shows `see` the input and the output of each of these layers, during one pass."""
+    calls: Counter[tuple[str, str]] = Counter()
+
+    def show(name: str, side: str, *hook_arguments: Any) -> None:
+        value = hook_arguments[-1]
+        tensor = value[0] if isinstance(value, (tuple, list)) and value else value
+        if isinstance(tensor, Tensor) and tensor.ndim in (3, 4):
+            see(Site(name, side, calls[name, side]), tensor)
+        calls[name, side] += 1
+
+    with ExitStack() as hooks:
+        for name in names:
+            layer = network.get_submodule(name)
+            hooks.enter_context(layer.register_forward_pre_hook(partial(show, name, "input")))
+            hooks.enter_context(layer.register_forward_hook(partial(show, name, "output")))
+        yield
+
+
+def find(model: Predictor, like: Tensor, name: str | None, side: str = "output") -> tuple[Site, Layout]:
+    """That side of the layer `name` or, by default, the last grid that the logits depend on, before any pooling."""
+    names = [key for key, layer in model.network.named_modules() if not isinstance(layer, torch.jit.ScriptModule)]
+    if name is not None and name not in names:
+        raise InputError(f"the model has no layer {name!r} that can be reached; {hint(name, names[-30:])}")
+    probes = _probes(like)
+    if name is None:
+        candidates = _candidates(model, probes[:1], names, partial(_is_feature_map, model.network))
+        candidates = candidates[(len(candidates) - 1) // 3 :]  # the first layers know edges, and nothing of classes
+    else:
+        candidates = _candidates(model, probes[:1], [name], lambda site, _: site.side == side)
+    for stop in range(len(candidates), 0, -_AT_ONCE):
+        batch = candidates[max(0, stop - _AT_ONCE) : stop]
+        responses = _responses(model, [candidate.site for candidate in batch], probes)
+        for site, live in reversed(batch):
+            alignments = {layout: _alignment(layout, responses[site]) for layout in live}
+            best = max(alignments, key=alignments.__getitem__)
+            if alignments[best] > _ALIGNED and live[best]:
+                return site, best
+            if name is not None and responses[site][0].ndim == 4:
+                return site, next(iter(live))  # the user's choice, read as Captum reads it
+    if name is not None:
+        raise InputError(f"layer {name!r} does not have a grid of cells or tokens that the logits depend on")
+    raise InputError(
+        "no late layer of the model has a grid of cells or tokens that lies over the image. Name one in `layer`, "
+        "or use Occlusion. The layers of a function or of TorchScript can't be reached"
+    )
+
+
+def _probes(like: Tensor) -> Tensor:
+    """Noise in the range of `like`; then the same with its top, bottom, left and right half changed."""
+    noise, nudge = like.new_tensor(generator(0, "layers").random((2, *like.shape[1:])))
+    low, high = like.aminmax()
+    height, width = like.shape[2:]
+    top = torch.arange(height, device=like.device)[:, None] < height / 2
+    left = torch.arange(width, device=like.device) < width / 2
+    changed = [noise + 0.2 * (nudge - 0.5) * half for half in (top, ~top, left, ~left)]
+    return low + (high - low if high > low else 1) * torch.stack([noise, *changed])
+
+
+def _is_feature_map(network: nn.Module, site: Site, edge: GradientEdge) -> bool:
+    """A pool blurs the grid, and a projection of tokens may feed only one of the queries, keys and values."""
+    projected = site.side == "output" and isinstance(network.get_submodule(site.layer), nn.Linear)
+    return not projected and not any(kind in edge.node.name() for kind in ("Pool", "AccumulateGrad", "ToCopy"))
+
+
+def _candidates(
+    model: Predictor, probe: Tensor, names: list[str], suits: Callable[[Site, GradientEdge], bool]
+) -> list[_Candidate]:
+    """The sites that suit and that may be grids, in the order of the pass."""
+    found: dict[Site, tuple[GradientEdge, list[Layout]]] = {}
+    met: set[tuple[Any, int]] = set()
+
+    def see(site: Site, tensor: Tensor) -> None:
+        if not tensor.requires_grad:
+            return
+        edge = get_gradient_edge(tensor)  # stays with this value, if a later step overwrites the tensor
+        is_new = (edge.node, edge.output_nr) not in met or len(names) == 1
+        met.add((edge.node, edge.output_nr))
+        layouts = list(_layouts(tensor.shape, probe.shape[2:], model.findings.reading.fewest_rows))
+        if is_new and layouts and suits(site, edge):
+            found[site] = edge, layouts
+
+    with torch.enable_grad(), watching(model.network, names, see):
+        logits = model.findings.reading.logits(model.network, probe.clone().requires_grad_())
+    if not found:
+        return []
+    weights = logits.new_tensor(generator(0, "layers").standard_normal(logits.shape))
+    slopes = torch.autograd.grad(logits, [edge for edge, _ in found.values()], weights, allow_unused=True)
+    candidates = [
+        _Candidate(site, {layout: bool(layout.grid(slope).any()) for layout in layouts})
+        for (site, (_, layouts)), slope in zip(found.items(), slopes, strict=True)
+        if slope is not None
+    ]
+    return [candidate for candidate in candidates if any(candidate.live.values())]
+
+
+def _layouts(shape: torch.Size, image: torch.Size, batch: int) -> Iterator[Layout]:
+    """The grids that a tensor of this shape could be, for a pass of `batch` rows."""
+    height, width = image
+
+    def fits(rows: int, columns: int) -> bool:
+        return min(2, height) <= rows <= height + 8 and min(2, width) <= columns <= width + 8  # padding adds a few
+
+    if len(shape) == 4 and shape[0] == batch:
+        yield from (layout for layout in (Layout(*shape[2:]), Layout(*shape[1:3], True)) if fits(*layout[:2]))  # type: ignore[arg-type]
+    if len(shape) == 3 and batch in shape[:2]:
+        batch_axis = shape.index(batch)
+        for channels_last, tokens in ((True, shape[1 - batch_axis]), (False, shape[2])):
+            for extra in range(min(_MOST_EXTRA_TOKENS + 1, tokens)):
+                rows = max(1, round(math.sqrt((tokens - extra) * height / width)))
+                columns, rest = divmod(tokens - extra, rows)
+                if rest == 0 and fits(rows, columns):
+                    yield from (Layout(rows, columns, channels_last, first, batch_axis) for first in {extra, 0})
+
+
+def _responses(model: Predictor, sites: list[Site], probes: Tensor) -> dict[Site, list[Tensor]]:
+    """Each site's tensor for each probe."""
+    responses = defaultdict(list)
+
+    def see(site: Site, tensor: Tensor) -> None:
+        if site in sites:
+            responses[site].append(tensor.detach().clone())
+
+    # With a gradient asked for, so that the model takes the same route as it will, and no fused shortcut.
+    for probe in probes.split(1):
+        with torch.enable_grad(), watching(model.network, {site.layer for site in sites}, see):
+            model.findings.reading.logits(model.network, probe.clone().requires_grad_())
+    return responses
+
+
+def _alignment(layout: Layout, responses: list[Tensor]) -> float:
+    """How well the cells tell top from bottom and left from right: the worse of two correlations."""
+    if len(responses) < 5 or len({response.shape for response in responses}) > 1:
+        return 0
+    clean, *others = (layout.grid(response)[0].float().cpu() for response in responses)
+    top, bottom, left, right = ((other - clean).norm(dim=0) for other in others)
+    correlations = []
+    for axis, (first, second) in enumerate([(top, bottom), (left, right)]):
+        if (cells := first.shape[axis]) > 1:
+            lean = (first - second) / (first + second + 1e-30)
+            half = ((cells - 1) / 2 - torch.arange(cells)).sign().unsqueeze(1 - axis).expand_as(lean)
+            correlations.append(float(torch.stack([lean, half]).flatten(1).corrcoef()[0, 1].nan_to_num()))
+    return min(correlations, default=0)

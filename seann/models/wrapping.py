@@ -1,0 +1,179 @@
+"""Whatever the user calls a model, as a torch module of our own that takes one float tensor."""
+
+import copy
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from seann.errors import InputError
+from seann.tasks import Returns, Task
+
+_SCORING = ("predict_proba", "decision_function")
+Names = Sequence[Any] | None  # a DataFrame's columns
+
+
+class Function(nn.Module):
+    """`convert` turns the inputs into what the function takes."""
+
+    def __init__(self, function: Callable[..., Any], convert: Callable[[Tensor], Any] = lambda x: x) -> None:
+        super().__init__()
+        self.function, self.convert = function, convert
+
+    def forward(self, inputs: Tensor) -> Any:
+        return self.function(self.convert(inputs))
+
+
+class Through(nn.Module):
+    """A network that is called through another of its methods than `forward`."""
+
+    def __init__(self, network: nn.Module, method: str) -> None:
+        super().__init__()
+        self.network, self.method = network, method
+
+    def forward(self, inputs: Tensor) -> Any:
+        return getattr(self.network, self.method)(inputs)
+
+
+class Estimator(nn.Module):
+    """An object with scikit-learn's interface. A DataFrame's columns reach it by name."""
+
+    def __init__(self, estimator: Any, method: str | None, names: Names) -> None:
+        super().__init__()
+        self.estimator = estimator
+        self.method = method or next((name for name in _SCORING if hasattr(estimator, name)), "predict")
+        self.fitted_names = _fitted_names(estimator)
+        by_name = names is not None and self.fitted_names is not None
+        self.order = _places(self.fitted_names or [], names or []) if by_name else slice(None)
+        settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+        pairwise = any(key.endswith("decision_function_shape") and value == "ovo" for key, value in settings.items())
+        if pairwise and self.method == "decision_function" and len(getattr(estimator, "classes_", ())) > 2:
+            raise InputError("its scores are for pairs of classes; set decision_function_shape='ovr'")
+
+    @property
+    def returns(self) -> Returns | None:
+        return {"predict_proba": "probabilities", "decision_function": "logits"}.get(self.method)  # type: ignore[return-value]
+
+    def task(self, rows: Tensor) -> Task | None:
+        """None for an object that only predicts, and doesn't say what."""
+        if self.method in _SCORING:
+            answers = np.shape(self._ask("predict", rows)) if hasattr(self.estimator, "predict") else ()
+            return "multilabel" if answers[1:] > (1,) else "classification"
+        with suppress(AttributeError):
+            if self.estimator.__sklearn_tags__().estimator_type == "regressor":
+                return "regression"
+        return None
+
+    def forward(self, inputs: Tensor) -> np.ndarray:
+        scores = self._ask(self.method, inputs)
+        if self.method == "predict_proba" and isinstance(scores, list):  # one classifier for each label
+            if any(label.shape[1] != 2 for label in scores):
+                raise InputError("each of its outputs must have two classes; explain one of its `estimators_`")
+            return np.stack([label[:, 1] for label in scores], 1)
+        return np.asarray(scores)
+
+    def predicted(self, inputs: Tensor) -> Tensor | None:
+        """Its own answers, which its scores need not show: classes by their places (N,), or labels (N, K)."""
+        if self.method not in _SCORING or not (
+            hasattr(self.estimator, "predict") and hasattr(self.estimator, "classes_")
+        ):
+            return None
+        answers = np.asarray(self._ask("predict", inputs))
+        if answers.shape[1:] > (1,):
+            return torch.from_numpy(answers > 0).to(inputs.device)
+        places = {label: place for place, label in enumerate(np.asarray(self.estimator.classes_).tolist())}
+        return torch.tensor([places[label] for label in answers.ravel().tolist()], device=inputs.device)
+
+    def _ask(self, method: str, inputs: Tensor) -> Any:
+        rows = _as_array(inputs)[:, self.order]
+        return getattr(self.estimator, method)(
+            rows if self.fitted_names is None else _as_frame(rows, self.fitted_names)
+        )
+
+
+def _fitted_names(estimator: Any) -> list[str] | None:
+    booster_names = estimator.feature_name() if hasattr(estimator, "feature_name") else ()
+    names = list(getattr(estimator, "feature_names_in_", booster_names))
+    made_up = all(re.fullmatch(r"Column_\d+", name) for name in names)  # by LightGBM, for an array
+    return None if made_up else names
+
+
+def _places(fitted: Sequence[str], given: Sequence[Any]) -> list[int]:
+    """Where each fitted column stands among those given."""
+    places = {str(name).replace(" ", "_"): place for place, name in enumerate(given)}  # as LightGBM stores them
+    places |= {str(name): place for place, name in enumerate(given)}
+    missing = [name for name in fitted if name not in places]
+    if missing or len(given) != len(fitted):
+        extra = [name for place, name in enumerate(given) if place not in map(places.get, fitted)]
+        raise InputError(f"the inputs must have the columns that it was fitted on; missing: {missing}, extra: {extra}")
+    return [places[name] for name in fitted]
+
+
+def _as_array(inputs: Tensor) -> np.ndarray:
+    return inputs.detach().cpu().double().numpy()
+
+
+def _as_frame(rows: np.ndarray, names: Sequence[Any]) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=names)
+
+
+def estimator_of(model: Any) -> Any:
+    """The estimator that `model` is, or is a method of; else None. A torch module may have a `predict` method too."""
+    is_method = getattr(model, "__name__", None) in (*_SCORING, "predict")
+    owner = getattr(model, "__self__", None) if is_method else model
+    fits = not isinstance(owner, nn.Module) and any(hasattr(owner, name) for name in (*_SCORING, "predict"))
+    return owner if fits else None
+
+
+def wrappings(model: Any, dtype: torch.dtype, names: Names) -> dict[str, Callable[[], nn.Module]]:
+    """The ways to call `model`, best first. `dtype` and `names` are those of the inputs as they were given."""
+    if isinstance(model, type):
+        raise InputError(f"the model is the class {model.__name__}; give an instance of it")
+    if (estimator := estimator_of(model)) is not None:
+        method = model.__name__ if estimator is not model and model.__name__ in _SCORING else None
+        return {"estimator": lambda: Estimator(estimator, method, names)}
+    if isinstance(getattr(model, "__self__", None), nn.Module):
+        model = Through(model.__self__, model.__name__)
+    if isinstance(model, nn.Module):
+        # Half precision would round the effect of a small feature away. Some models insist on it, though.
+        return {"network": lambda: _own_copy(model, widen=True), "own precision": lambda: _own_copy(model, widen=False)}
+    if not callable(model):
+        raise InputError(
+            f"the model is a {type(model).__name__}; give a torch module, a function or a fitted estimator"
+        )
+    as_frame = {"frame": lambda: Function(model, lambda x: _as_frame(_as_array(x), names or []))}
+    return {
+        "tensor": lambda: Function(model),
+        "given precision": lambda: Function(model, lambda x: x.to(dtype)),
+        "single precision": lambda: Function(model, Tensor.float),
+        **(as_frame if names is not None else {}),
+        "array": lambda: Function(model, _as_array),
+    }
+
+
+@torch.no_grad()  # or TorchScript's copy stays tied to the original's parameters
+def _own_copy(model: nn.Module, widen: bool) -> nn.Module:
+    """Frozen, and in evaluation mode."""
+    while isinstance(model, nn.DataParallel) or "_orig_mod" in model._modules:  # the latter is torch.compile's
+        model = next(model.children())
+    # Weight norm, and layers that keep an activation, hold tensors that deepcopy refuses.
+    held = (value for layer in model.modules() for value in vars(layer).values() if isinstance(value, Tensor))
+    try:
+        network = copy.deepcopy(model, {id(value): value.detach().clone() for value in held if not value.is_leaf})
+    except Exception as error:
+        raise InputError(
+            f"the model can't be copied ({error}). Call its `eval()`, and give `lambda inputs: model(inputs)`"
+        ) from error
+    for parameter in network.parameters():  # one by one, which TorchScript allows too
+        parameter.requires_grad_(False)
+    if widen and any(p.dtype in (torch.float16, torch.bfloat16) for p in network.parameters()):
+        network.float()
+    with suppress(NotImplementedError):  # an exported model has no modes
+        network.eval()
+    return network
