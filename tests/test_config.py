@@ -11,6 +11,7 @@ from workflow import ROOT
 
 import seann
 from seann import preflight
+from seann.config import Config
 from seann.experiment import resolve
 from seann.explainers.methods import Method
 from seann.grid import Features
@@ -166,3 +167,27 @@ def test_a_layers_name_may_look_like_a_number(images, written, layer):
     cam = attr.LayerGradCam(model, model.get_submodule(layer)).attribute(images, 1)
     expected = attr.LayerAttribution.interpolate(cam, (8, 12), "bilinear").abs().flatten(1)
     torch.testing.assert_close(method(images, torch.ones(5, dtype=int), "abcde").values, expected, atol=1e-8, rtol=1e-3)
+
+
+def test_a_quoted_param_stays_text_and_an_unquoted_number_is_one():
+    params = """{version: "1.10", flag: 'true', rate: 1e-3, quoted_rate: "1e-3", sizes: [2, "3"], layer: b.1}"""
+    expected = {
+        "version": "1.10",
+        "flag": "true",
+        "rate": 0.001,
+        "quoted_rate": "1e-3",
+        "sizes": [2, "3"],
+        "layer": "b.1",
+    }
+    entries = f"{{e: {{class: 'p.py:Wrong', params: {params}}}}}"
+    Path("c.yaml").write_text(f"ensembles: {{}}\nexplainers: {entries}")
+    from_file = resolve(yaml.safe_load(Path("c.yaml").read_text()), ["c.yaml"])
+    # Snakemake reads what is nested in --config as text.
+    given = {"ensembles": {}, "explainers": yaml.load(entries, yaml.BaseLoader)}
+    for config in (
+        from_file,
+        resolve(given, [], [f"explainers={entries}"]),
+        resolve(only(name="p.py:Wrong", params=expected)),
+    ):
+        assert config.explainers["e"].params == expected
+        assert Config.model_validate_json(config.model_dump_json(by_alias=True)) == config

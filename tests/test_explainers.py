@@ -11,10 +11,13 @@ from captum._utils.models.linear_model import SkLearnRidge
 from torch import nn
 
 import seann
+from seann.config import ExplainerEntry
 from seann.explainers.averages import Optimised, Variance
 from seann.explainers.controls import Centre, Edges
+from seann.explainers.methods import Method
 from seann.explainers.search import GreedySearch
 from seann.grid import Features
+from seann.models.plugin import Context
 from seann.models.predictor import Predictor
 from seann.seeds import global_seed
 
@@ -76,8 +79,6 @@ def test_the_rewrites_apply_and_a_model_that_refuses_them_still_runs(cnn, images
     ],
 )
 def test_a_linear_model_gets_its_contributions_cell_by_cell(method, params, tolerance):
-    from seann.models.plugin import Context
-
     model, x = nn.Sequential(nn.Flatten(), nn.Linear(48, 2)), torch.rand(2, 2, 4, 6)
     nn.init.normal_(model[1].weight)
     explainer, features = seann.CaptumExplainer(model, "classification", method), Features.of(x, (2, 3))
@@ -263,3 +264,30 @@ def test_the_controls():
     x[..., 4:] = 1
     assert Centre(nn.Identity()).explain(x).argmax() == 17
     np.testing.assert_array_equal(Edges(nn.Identity()).explain(x)[0, 0], [[0, 0, 0, 4, 4, 0, 0]] * 5)
+
+
+def test_saliency_keeps_its_signs_on_a_table_or_when_asked(cnn, images):
+    model = nn.Linear(3, 2)
+    torch.testing.assert_close(explain(model, "Saliency", torch.ones(1, 3), 1), model.weight.data[1:])
+    predictor = Predictor.of(cnn)
+    context = Context(Features.of(predictor.accept(images)))
+    signed = attr.Saliency(cnn.eval()).attribute(images.clone().requires_grad_(), 1, abs=False)
+    for absolute, expected in ((False, signed), (None, signed.abs())):
+        method = Method("e", ExplainerEntry(**{"class": "Saliency"}, absolute=absolute), predictor, context)
+        torch.testing.assert_close(method(images, torch.ones(5).long(), "abcde").values, expected.sum(1).flatten(1))
+
+
+@pytest.mark.parametrize(("shape", "rows"), [((11,), 277), ((1, 3, 3), 227)])
+def test_shapley_sampling_of_one_sample_costs_its_own_rows_alone(shape, rows):
+    counted, x = [], torch.rand(1, *shape)
+    predictor = Predictor.of(lambda x: counted.append(len(x)) or x.flatten(1)[:, :2])
+    predictor.accept(x)
+    counted.clear()
+    explain(predictor, "ShapleyValueSampling", x, 0)
+    assert sum(counted) <= rows
+
+
+def test_a_tables_map_has_the_same_bits_in_any_batch():
+    model, x = nn.Sequential(nn.Linear(11, 200), nn.ReLU(), nn.Linear(200, 3)), torch.randn(70, 11)
+    explainer = seann.ProbedSEANN(model, ["FeatureAblation", "IntegratedGradients"], budget=40)
+    assert torch.equal(explainer.attribute(x)[33], explainer.attribute(x[33:34])[0])

@@ -304,3 +304,43 @@ def test_a_feature_is_a_cell_with_all_its_channels():
 def test_a_metric_that_does_not_fit_is_refused(metric, message):
     with pytest.raises(seann.InputError, match=message):
         ours(linear(1, 2), torch.ones(1, 2), torch.ones(1, 2), metric)
+
+
+@pytest.mark.parametrize("metric", BUILT_IN["metrics"])
+def test_a_blank_map_has_no_score(model, x, metric):
+    assert np.isnan(ours(model, x, lambda _, inputs, __: 0 * inputs, metric, masks=x > 0.5)).all()
+
+
+def test_randomisation_refuses_a_model_whose_weights_it_cannot_reach(model, x):
+    with pytest.raises(seann.InputError, match="randomisation: needs a torch model"):
+        ours(lambda inputs: model(inputs), x, saliency, "randomisation")
+
+
+@pytest.mark.parametrize("size", [(1, 200), (200, 1), (3, 200)])
+def test_the_blur_of_a_thin_image_runs_along_its_long_side(size):
+    x = (torch.arange(200) % 2).float().view(-1, 1).expand(200, min(size))
+    x = (x if size[0] == 200 else x.T)[None, None]
+    assert (trial_of(nn.Flatten(), x).fill("blur") - 0.5).abs().max() < 0.05
+
+
+def fails_for_negative_corners(x):
+    return x.flatten(1)[:, :3] + x[:, :, 0, 0].sqrt()
+
+
+@pytest.mark.parametrize("corner", [-1, 0])  # no output, and no gradient
+def test_a_sample_that_the_model_fails_on_is_named_and_left_out(corner):
+    x = 3 + torch.rand(40, 1, 4, 4)
+    x[:, 0, 0, 0] += 9
+    x[17, 0, 0, 0] = corner
+    with pytest.warns(UserWarning, match=r"1 sample\(s\), which get a map of NaN: 17"):
+        maps = seann.SEANN(fails_for_negative_corners).attribute(x)
+    rest = torch.arange(40) != 17
+    assert maps[17].isnan().all() and torch.equal(
+        maps[rest], seann.SEANN(fails_for_negative_corners).attribute(x[rest])
+    )
+    with pytest.warns(UserWarning, match="which are left out: 17"):
+        scores = seann.evaluate(fails_for_negative_corners, x, {"sea": maps, "x": x})
+    assert seann.summarise(scores)[["n", "undefined"]].to_numpy().tolist() == [[39, 1]] * 6
+    maps[3] = torch.nan
+    with pytest.raises(seann.InputError, match=r"attributions\['sea'\]: maps hold NaN or infinity for sample 3"):
+        seann.evaluate(fails_for_negative_corners, x, {"sea": maps})

@@ -3,16 +3,19 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from PIL import Image
 from workflow import ROOT, picture
 
-from seann import InputError, store
+import seann
+from seann import InputError, plugins, store
 from seann.config import NamedModel
 from seann.data.pictures import View
 from seann.models import architectures
-from seann.models.classes import match
+from seann.models.classes import chosen_output, match
+from seann.models.outputs import Reading
 from seann.models.preprocessing import preprocessing
 from seann.steps import classifier, data, samples
 from seann.steps.runtime import open_shard
@@ -27,13 +30,13 @@ PENGUINS = {
 
 
 class Stages:
-    def __init__(self, folder, source, model):
+    def __init__(self, folder, source, model, root=None):
         self.files = {
             "dataset": str(folder / "data.npz"),
             "classifier": str(folder / "classifier/key/model.safetensors"),
         }
         self.predictions, self.samples = str(folder / "predictions.npz"), str(folder / "samples.npz")
-        self.run = {"model": model, "root": source["path"]}
+        self.run = {"model": model, "root": str(root or source["path"])}
         self.run |= {"seed": 0, "rows": None, "device": "cpu"}
         data.prepare(self.files["dataset"], [], source, 0.25, 0)
         own = {"kind": source["kind"], "task": source.get("task", "classification")}
@@ -168,3 +171,185 @@ def test_retraining_gives_the_same_weights_and_other_weights_drop_what_the_old_o
     assert derived.exists()
     Stages(tmp_path, PENGUINS, {"kind": "mlp", "epochs": 3})
     assert not derived.exists()
+
+
+NETWORKS = """
+import torch
+from torch import nn
+
+class HeadFirst(nn.Module):
+    def __init__(self, outputs=1, ending=None, bias=True):
+        super().__init__()
+        self.head, self.body = nn.Linear(32, outputs, bias), nn.Sequential(nn.Linear(3, 32), nn.ReLU())
+        self.ending = getattr(nn, ending or "Identity")()
+
+    def forward(self, x):
+        return self.ending(self.head(self.body(x)))
+
+class WideAndDeep(HeadFirst):
+    def __init__(self, outputs=1, share=1):
+        super().__init__(outputs)
+        self.wide, self.share = nn.Linear(3, outputs), share
+
+    def forward(self, x):
+        return self.share * (self.wide(x) + super().forward(x))
+
+class Squeezed(HeadFirst):
+    def forward(self, x):
+        return super().forward(x).squeeze()
+
+def lazy():
+    return nn.Sequential(nn.LazyLinear(32), nn.ReLU(), nn.Linear(32, 7))
+"""
+
+
+@pytest.fixture
+def sums(tmp_path, monkeypatch):
+    """A table of three columns, with two numbers and two labels that follow from them."""
+    a, b, c = np.random.default_rng(0).normal(size=(3, 400))
+    targets = {"y": 20 + 3 * a - b, "z": 5000 * c, "p": 1 * (a > 0), "q": np.where(b > 0, "yes", "no")}
+    pd.DataFrame({"a": a, "b": b, "c": c, **targets}).to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "nets.py").write_text(NETWORKS)
+    monkeypatch.chdir(tmp_path)
+
+    def source(target_col, task):
+        others = [name for name in targets if name not in target_col]
+        return {"kind": "table", "path": "t.csv", "target_col": target_col, "task": task, "cols_to_delete": others}
+
+    return source
+
+
+def custom(factory, train="all", **more):
+    return {"kind": "custom", "factory": f"nets.py:{factory}", "train": train, **more}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        custom("HeadFirst"),
+        custom("HeadFirst", params={"bias": False}, learning_rate=0.05),
+        custom("HeadFirst", params={"ending": "Softplus"}, learning_rate=0.05),
+        custom("HeadFirst", params={"outputs": 5}),
+        custom("WideAndDeep"),
+        custom("WideAndDeep", params={"share": 0.5, "outputs": 4}),
+        custom("Squeezed"),
+        custom("lazy"),
+    ],
+)
+def test_a_regressor_learns_whatever_its_last_declared_layer_is(tmp_path, sums, model):
+    stages = Stages(tmp_path, sums("y", "regression"), model)
+    shard = stages.shard()
+    assert stages.quality["r2"] > 0.95
+    np.testing.assert_allclose(shard.model(shard.inputs)[:, 0], store.Artifact(stages.samples)["predicted"], rtol=1e-5)
+
+
+def with_weights(factory, **params):
+    torch.save(plugins.load(f"nets.py:{factory}")(**params).state_dict(), "w.pt")
+    return custom(factory, "head", weights="w.pt", params=params)
+
+
+@pytest.mark.parametrize(("factory", "params"), [("HeadFirst", {}), ("WideAndDeep", {"share": 0.5, "outputs": 4})])
+@pytest.mark.parametrize(
+    ("columns", "task"), [("y", "regression"), ("yz", "regression"), ("p", "classification"), ("pq", "multilabel")]
+)
+def test_new_heads_fit_every_task(tmp_path, sums, factory, params, columns, task):
+    quality = Stages(tmp_path, sums(list(columns), task), with_weights(factory, **params)).quality
+    assert quality.get("r2", quality.get("accuracy")) > 0.85
+
+
+def test_a_head_before_a_non_linearity_is_refused(tmp_path, sums):
+    with pytest.raises(InputError, match="isn't linear in its last layer"):
+        Stages(tmp_path, sums("y", "regression"), with_weights("HeadFirst", ending="ReLU"))
+
+
+FOREST = "sklearn.ensemble.RandomForest"
+
+
+@pytest.mark.parametrize(
+    ("columns", "task", "model"),
+    [
+        ("yz", "regression", {"kind": "mlp"}),
+        ("yz", "regression", {"kind": "sklearn", "name": "sklearn.linear_model.Ridge"}),
+        ("pq", "multilabel", {"kind": "mlp"}),
+        ("pq", "multilabel", custom("HeadFirst", params={"outputs": 2, "ending": "Sigmoid"})),
+        ("pq", "multilabel", {"kind": "sklearn", "name": f"{FOREST}Classifier", "params": {"n_estimators": 9}}),
+    ],
+)
+def test_several_targets_and_the_choice_of_one(tmp_path, sums, columns, task, model):
+    stages = Stages(tmp_path, sums(list(columns), task), model)
+    assert stages.quality.get("r2", stages.quality.get("accuracy")) > 0.9 and stages.quality["check"]["task"] == task
+    for name, column in zip(columns, (0, 2 if task == "regression" else 1), strict=True):
+        shard = stages.shard(target=name)
+        maps = seann.CaptumExplainer(shard.model, None, "FeatureAblation").explain(shard.inputs, label=shard.labels)
+        assert maps.abs().mean(0).argmax() == column
+    with pytest.raises(InputError, match=r"target: .*name the o"):
+        stages.shard(target="predicted" if task == "regression" else "true")
+
+
+@pytest.mark.parametrize(("columns", "task"), [(["blue", "red"], "multilabel"), ("blue", "regression")])
+def test_a_list_of_pictures_has_labels_or_numbers_in_columns(tmp_path, colours, columns, task):
+    paths = sorted(path.relative_to(tmp_path) for path in tmp_path.glob("photos/*/*.png"))
+    rows = {"path": paths, **{name: [int(name in path.parts) for path in paths] for name in ("blue", "red")}}
+    pd.DataFrame(rows).to_csv(tmp_path / "list.csv", index=False)
+    source = {"kind": "images", "path": str(tmp_path / "list.csv"), "task": task, "target_col": columns}
+    model = {"kind": "timm", "name": "test_resnet", "size": 32, "train": "head", "weights": str(tmp_path / "w.pt")}
+    torch.save(architectures.named(NamedModel(**model), False).state_dict(), model["weights"])
+    quality = Stages(tmp_path, source, model, root=tmp_path).quality
+    assert quality.get("r2", quality.get("accuracy")) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("vit_small_patch14_dinov2", {"img_size": 28, "depth": 1}),
+        ("deit_tiny_distilled_patch16_224", {"img_size": 32, "depth": 1}),
+        ("levit_128s", {"img_size": 64}),
+    ],
+)
+def test_timms_unusual_heads_are_replaced(tmp_path, colours, name, params):
+    model = {"kind": "timm", "name": name, "size": params["img_size"], "params": params, "train": "head"}
+    torch.save(architectures.named(NamedModel(**model), False).state_dict(), tmp_path / "w.pt")
+    shard = Stages(tmp_path, colours, {**model, "weights": str(tmp_path / "w.pt")}).shard(target="true")
+    assert torch.equal(shard.model(shard.inputs).argmax(1), shard.labels) and shard.model.findings.outputs == 2
+
+
+def test_a_users_own_googlenet_is_built_as_torchvision_builds_it(tmp_path):
+    from torchvision.models import googlenet
+
+    own, x = googlenet(init_weights=False, num_classes=1000).eval(), torch.randn(1, 3, 64, 64)
+    ours = architectures.build(NamedModel(kind="torchvision", name="googlenet", weights="w.pt"), 0, own.state_dict())
+    architectures.load_weights(ours, own.state_dict(), Reading(), x)
+    assert torch.equal(ours.eval()(x), own(x))
+    assert architectures.build(NamedModel(kind="torchvision", name="googlenet"), 0).transform_input
+
+
+def test_every_kind_of_timms_preprocessing_is_its_own():
+    import timm
+
+    kinds = {}
+    for name in timm.list_pretrained():
+        own = timm.models.get_pretrained_cfg(name)
+        kinds.setdefault((own.input_size, own.crop_pct, own.crop_mode, own.interpolation), name)
+    assert any(mode == "border" for _, _, mode, _ in kinds) and any((crop or 0) > 1 for _, crop, _, _ in kinds)
+    for name in kinds.values():
+        transform = timm.data.create_transform(
+            **timm.data.resolve_data_config(timm.models.get_pretrained_cfg(name).to_dict())
+        )
+        view = View(**preprocessing(NamedModel(kind="timm", name=name), "images"))
+        for given in (picture(0, (47, 90)), picture(1, (131, 60))):
+            np.testing.assert_allclose(view.inputs(view.pixels(given)), transform(given), atol=1e-5, err_msg=name)
+
+
+def test_a_name_that_two_classes_share_is_refused():
+    model = NamedModel(kind="timm", name="resnet18")
+    names = match([], model, 1000)[0]
+    for name, places in (("crane", "134 and 517"), ("maillot", "638 and 639"), ("CARDIGAN", "264 and 474")):
+        with pytest.raises(InputError, match=f"names the outputs {places}"):
+            chosen_output(name, names, "classification", False)
+    with pytest.raises(InputError, match="'crane' names the outputs 134 and 517"):
+        match(["crane", "goldfish"], model, 1000)
+    assert [chosen_output(name, names, "classification", False) for name in ("Cardigan", "cardigan", 517)] == [
+        264,
+        474,
+        517,
+    ]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from PIL import Image
 from workflow import CONFIG, ROOT, Project
 
 import seann
@@ -137,3 +138,45 @@ def test_shipped_configs_are_valid(config):
 
     given = yaml.safe_load((ROOT / "configs" / config).read_text())
     assert resolve(given, [ROOT / "configs" / config]).name == config.removesuffix(".yaml")
+
+
+AWKWARD = """
+import torch
+from torch import nn
+
+class Network(nn.Sequential):
+    def forward(self, x):
+        logits = super().forward((255 * x).long() / 255)
+        return logits.where(x[:, :1, 0, 0] < 1, torch.nan)  # for a picture whose first pixel is white
+
+def network():
+    return Network(nn.Conv2d(3, 4, 3), nn.ReLU(), nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(16, 2))
+"""
+
+
+def test_a_cut_gradient_and_a_nan_neither_stop_a_run_nor_go_unsaid(project):
+    (project.folder / "net.py").write_text(AWKWARD)
+    spoilt = sorted(project.folder.glob("photos/*.png"))[4]
+    Image.new("RGB", (24, 16), "white").save(spoilt)
+    assert re.search("explainers.ig: needs gradients.*cast to integers", project.run("-n", succeeds=False))
+    config = {key: value for key, value in CONFIG.items() if key not in ("explainers", "ensembles")}
+    (project.folder / "config.yaml").unlink()
+    output = project.configure(**config | {"samples": "all", "shard_size": 10}).run()
+    scores = tables.read_csv(project.results / "scores.csv")
+    assert scores["method"].unique().tolist() == ["ablation", "occlusion", "random", "sea", "probed", "mean"]
+    assert scores["sample"].nunique() == 9 and scores["value"][scores["method"] == "sea"].notna().all()
+    assert re.search(f"Samples left out: 1, .*{re.escape(spoilt.name)}", output) and "blank maps" in output
+    assert "No method uses the model's gradient" in (project.results / "report.html").read_text()
+
+
+def test_a_sample_whose_gradient_fails_is_left_out_for_every_method(project):
+    net = AWKWARD.replace("(255 * x).long() / 255", "(1e-3 + x) * (1 - x[:, :1, :1, :1]).sqrt()").replace("< 1", "< 2")
+    (project.folder / "net.py").write_text(net)
+    spoilt = sorted(project.folder.glob("photos/*.png"))[4]
+    Image.new("RGB", (24, 16), "white").save(spoilt)
+    explainers = {"ig": {"class": "Saliency"}, "mine": {"class": "Random"}}
+    project.configure(samples="all", shard_size=10, explainers=explainers).run()
+    scores = tables.read_csv(project.results / "scores.csv")
+    assert scores["value"].isna().equals(scores["sample"] == spoilt.name)
+    assert f"{spoilt.name!r} (ig)" in (project.results / "summary.txt").read_text()
+    assert len(seann.load_maps(project.results, "sea")) == 9

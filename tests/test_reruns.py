@@ -107,3 +107,15 @@ def test_an_edited_model_redoes_all_whatever_its_file_is_called(project):
     before = classifier()
     source.write_text(source.read_text().replace("ReLU", "Tanh"))
     assert classifier() != before
+
+
+def test_another_version_of_a_library_redoes_what_it_computed(project, tmp_path):
+    (tmp_path / "site/captum-99.dist-info").mkdir(parents=True)
+    (tmp_path / "site/captum-99.dist-info/METADATA").write_text("Name: captum\nVersion: 99\n")
+
+    class Upgraded(Project):
+        @property
+        def environment(self):
+            return super().environment | {"PYTHONPATH": f"{tmp_path / 'site'}{os.pathsep}{ROOT}"}
+
+    assert Upgraded(project.folder).jobs() == sorted(on_shards("compute_heatmaps ig", *SEA) + SCORING)

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import stats
 
 import seann
@@ -87,3 +89,44 @@ def test_a_newer_format_is_refused(tmp_path):
     np.savez(tmp_path / "x.npz", format_version=store.FORMAT + 1)
     with pytest.raises(seann.InputError, match="newer seann"):
         store.Artifact(tmp_path / "x.npz")
+
+
+def test_a_method_never_gains_by_failing():
+    hard = np.arange(24) < 14
+    truth = np.where(hard, 0.6, 0.05) + RNG.normal(0, 0.005, 24)
+    methods = {"good": truth, "blank": np.where(hard, np.nan, 0.1), "poor": np.full(24, 0.01)}
+    table = scores(**methods).assign(metric="relevance_mass")
+    summary = seann.summarise(table).set_index("method")
+    assert summary["mean"].tolist() == pytest.approx([truth.mean(), 1 / 24, 0.01])
+    assert summary["rank"].tolist() == [1, 2, 3] and summary["undefined"].tolist() == [0, 14, 0]
+    assert seann.compare(table).iloc[0]["difference"] == pytest.approx(truth.mean() - 1 / 24)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(st.integers(0, 2**32), st.sampled_from(["deletion", "insertion", "infidelity", "pointing_game"]))
+def test_ranks_follow_the_means_and_a_gap_never_helps(seed, metric):
+    rng = np.random.default_rng(seed)
+    values = (rng.random((5, 1)) + rng.normal(size=(5, 12)) * rng.choice([0, 0.01, 0.3], (5, 1))).clip(0, 1)
+    values[1:][rng.random((4, 12)) < 0.1] = np.nan
+    sign = 1 if metric in ("deletion", "infidelity") else -1
+
+    def summary():
+        return seann.summarise(scores(**dict(zip("abcde", values, strict=True))).assign(metric=metric))
+
+    before = summary()
+    assert before.assign(mean=sign * before["mean"]).sort_values(["mean", "rank"])["rank"].is_monotonic_increasing
+    if metric != "infidelity":  # it has no bound, so its worst value is one of the table's
+        values[4, rng.integers(12)] = np.nan
+        assert sign * summary()["mean"][4] >= sign * before["mean"][4] - 1e-12
+
+
+def test_a_sample_that_no_method_defines_counts_for_none():
+    summary = seann.summarise(scores(a=[1, 3, np.nan], b=[2, 4, np.nan]), {"m": "lower"})
+    assert summary["mean"].tolist() == [2, 3] and summary["undefined"].tolist() == [1, 1]
+
+
+def test_built_in_metrics_are_ranked_under_any_key(cnn, images):
+    metrics = {"blurred": {"metric": "deletion", "params": {"fill": "blur"}}, "Sparseness": {}}
+    summary = seann.summarise(seann.evaluate(cnn, images, {"a": images, "b": images**9}, metrics=metrics))
+    assert summary["better"].tolist() == ["lower", "lower", "higher", "higher"]
+    assert summary["rank"].tolist()[2:] == [2, 1]

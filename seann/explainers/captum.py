@@ -140,7 +140,7 @@ class CaptumExplainer(GeneralExplainer):
 def _refuse_unknown(method: str, params: Mapping[str, Any]) -> None:
     allowed = set(inspect.signature(getattr(attr, method).attribute).parameters) - _SET_BY_US
     allowed |= {"noise_draws", "noise_level"} if method in GRADIENT_METHODS else {"grid"}
-    allowed |= {"layer"} if method in _CAMS else set()
+    allowed |= {"layer", "interpolate_mode"} if method in _CAMS else set()
     for key in params.keys() - allowed:
         raise InputError(f"{method} has no parameter {key!r}; {hint(key, sorted(allowed))}")
 

@@ -24,8 +24,10 @@ def attributor(model: Predictor, like: Tensor, name: str | None, guided: bool, o
         relu_attributions: bool = True,
         attr_dim_summation: bool = True,
         attribute_to_layer_input: bool = False,  # `site` has taken care of it
+        grad_kwargs: dict[str, Any] | None = None,
     ) -> Tensor:
-        values, slopes = (layout.grid(part)[: len(inputs)].to(inputs) for part in _at(site, model, inputs, target))
+        found = _at(site, model, inputs, target, grad_kwargs or {})
+        values, slopes = (layout.grid(part)[: len(inputs)].to(inputs) for part in found)
         cam = slopes.mean((2, 3), keepdim=True) * values
         if name is None and relu_attributions:
             # A head that weighs places apart can cancel a channel's mean slope, and with it the whole map. Each cell
@@ -40,7 +42,7 @@ def attributor(model: Predictor, like: Tensor, name: str | None, guided: bool, o
 
 
 @torch.enable_grad()
-def _at(site: layers.Site, model: Predictor, inputs: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+def _at(site: layers.Site, model: Predictor, inputs: Tensor, target: Tensor, options: Any) -> tuple[Tensor, Tensor]:
     """The site's tensor, and the gradient of the targets' logits there."""
     kept: list[Any] = []
 
@@ -51,4 +53,4 @@ def _at(site: layers.Site, model: Predictor, inputs: Tensor, target: Tensor) -> 
     with layers.watching(model.network, [site.layer], keep):
         logits = model(inputs)
     values, edge = kept
-    return values, torch.autograd.grad(pick(logits, target).sum(), [edge])[0]
+    return values, torch.autograd.grad(pick(logits, target).sum(), [edge], **options)[0]

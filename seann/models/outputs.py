@@ -16,7 +16,7 @@ from seann.errors import InputError
 from seann.tasks import Returns, Task
 
 _SQUASHING = {"_softmax", "_log_softmax", "logsumexp", "sigmoid", "log_sigmoid_forward"}
-_BOUNDING = {*_SQUASHING, "sigmoid_", "hardsigmoid", "tanh", "exp", "erf", "clamp", "hardtanh", "reciprocal", "div"}
+_BOUNDING = {*_SQUASHING, "sigmoid_", "hardsigmoid", "tanh", "exp", "erf", "clamp", "hardtanh", "reciprocal"}
 _LINEAR = {"addmm", "mm", "mv", "bmm", "convolution"}
 # What a classifier may end in: the function of its logits, what it then returns, and the task that this shows.
 _ENDINGS: tuple[tuple[Callable[[Tensor], Tensor], Returns, Task], ...] = (
@@ -41,7 +41,8 @@ class _Ending(TorchDispatchMode):
         name = func.overloadpacket.__name__
         if name in _SQUASHING:
             self.squashed = args[0]
-        self.bounded = name in _BOUNDING or (self.bounded and name not in _LINEAR)
+        normalises = name == "div" and isinstance(args[1], Tensor) and args[1].ndim > 0
+        self.bounded = normalises or name in _BOUNDING or (self.bounded and name not in _LINEAR)
         return func(*args, **(kwargs or {}))
 
 

@@ -112,7 +112,7 @@ def train_head(network: nn.Module, load: Loader, targets: Tensor, reading: Readi
     parts = tqdm(torch.arange(len(targets)).split(16), "features")
     features = torch.cat([_features(network, heads, reading, load(rows.numpy())) for rows in parts])
     centre = features.mean(0)
-    spread = features.std() if features.std() > 0 else 1
+    spread = (features - centre).std().clamp(min=1e-30)
     weight, bias = _fit(((features - centre) / spread).numpy(), targets.cpu().numpy(), reading)
     weight = weight / spread
     bias = bias - weight @ centre
