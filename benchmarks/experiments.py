@@ -39,6 +39,8 @@ def experiments() -> dict[str, list[dict[str, Any]]]:
         "fashion_mnist": [_config("fashion_mnist", seed=seed) for seed in range(3)],
         "fashion_sweeps": [_sweeps()],
         "brain_mri": [_config("brain_mri", model=_config("cub")["model"])],
+        "fashion_thresholds": [_config("fashion_thresholds")],
+        "fashion_thresholds_second_cnn": [_config("fashion_thresholds", model=second)],
         "fashion_second_cnn": [_config("fashion_probing", RIVALS, model=second)],
         "imagenet_resnet50": [
             _config("imagenet", RIVALS, samples=4, model={"kind": "timm", "name": "resnet50.a1_in1k"})

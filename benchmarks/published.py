@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import bootstrap
+from scipy.stats import bootstrap, spearmanr
 
+from seann import load_maps
 from seann.report.tables import number, read_csv
 from seann.statistics import LEVEL
 
@@ -31,8 +32,22 @@ def publish(name: str, folders: Sequence[Path]) -> None:
     keep(name, summary)
     if "sea_published" in set(summary["method"]):
         keep(f"{name}_claims", compared[compared["method"].isin(INPUTS) & (compared["other"] == "sea_published")])
+    if "sea_paper" in set(summary["method"]):
+        keep(f"{name}_gaps", _against_mean(folders[0], compared))
     if "road" in set(summary["metric"]):
         keep(f"{name}_ratios", _against_inputs(read_csv(folders[0] / "scores.csv"), "probed"))
+
+
+def _against_mean(folder: Path, pairs: pd.DataFrame) -> pd.DataFrame:
+    """Each SEA-NN's rank correlation with the mean of its inputs, and its paired differences from that mean."""
+    means, rows = load_maps(folder, "mean"), []
+    for method in ("sea", "sea_paper"):
+        agreement = [
+            spearmanr(own.ravel(), means[key].ravel()).statistic for key, own in load_maps(folder, method).items()
+        ]
+        for pair in pairs[(pairs["method"] == "mean") & (pairs["other"] == method)].itertuples():
+            rows.append((method, pair.metric, np.mean(agreement), -pair.difference, (pair.ci_high - pair.ci_low) / 2))
+    return pd.DataFrame(rows, columns=["method", "metric", "agreement", "difference", "reach"])
 
 
 def _against_inputs(scores: pd.DataFrame, method: str) -> pd.DataFrame:
@@ -117,6 +132,10 @@ def tables(name: str) -> dict[str, str]:
         found["across"] = _across(name, summary)
     if (path := FOLDER / f"{name}_claims.csv").is_file():
         found["claims"] = _claims(read_csv(path), summary)
+    if (path := FOLDER / f"{name}_gaps.csv").is_file():
+        for method, rows in read_csv(path).groupby("method", sort=False):
+            cells = [f"{row.difference:+.3f} ± {row.reach:.3f}" for row in rows.itertuples()]
+            found[str(method)] = f"| {method} | {rows['agreement'].mean():.2f} | {' | '.join(cells)} |"
     if (path := FOLDER / f"{name}_ratios.csv").is_file():
         cells = [f"{row.ratio:.2f} ({row.ci_low:.2f}–{row.ci_high:.2f})" for row in read_csv(path).itertuples()]
         found["ratios"] = f"| `{name}` | {' | '.join(cells)} |"
