@@ -7,10 +7,10 @@ from pathlib import Path
 
 import torch
 
-from benchmarks import explaining, pipeline, scoring
+from benchmarks import explaining, pipeline, reading, scoring
 
 ONE_CORE = (explaining.solver, explaining.small_cnn, explaining.resnet, scoring.image_metrics, scoring.tables)
-ALL_CORES = (pipeline.overhead, pipeline.whole_test_set)
+ALL_CORES = (pipeline.overhead, pipeline.whole_test_set, reading.large_table)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", nargs="+", choices=[part.__name__ for part in ONE_CORE + ALL_CORES])

@@ -64,6 +64,17 @@ def members() -> Iterator[NamedModel]:
         yield min(models, key=lambda model: torchvision.models.get_model_weights(model.name).DEFAULT.meta["num_params"])
 
 
+def shrunk(model: NamedModel) -> NamedModel:
+    """At 224 pixels, if it is made for many more and runs at that size."""
+    if preprocessing(model, "images")["size"][0] > 400:
+        for params in ({"img_size": 224}, {}):
+            with contextlib.suppress(Exception), torch.no_grad():
+                smaller = model.model_copy(update={"size": 224, "params": params})
+                named(smaller, False).eval()(torch.zeros(1, 3, 224, 224))
+                return smaller
+    return model
+
+
 def awakened(model: NamedModel) -> tuple[nn.Module, Tensor]:
     """Random weights with no branch switched off and with batch norms that fit, and two images."""
     torch.manual_seed(0)
@@ -120,9 +131,11 @@ def _cells_see_their_place(network: nn.Module, image: Tensor, site: layers.Site,
 def _by_the_library(network: Any, images: Tensor) -> Tensor | None:
     """Grad-CAM on what timm itself calls the features, where those are a grid."""
     features = network.forward_features(images) if hasattr(network, "forward_features") else None
-    if not isinstance(features, Tensor) or features.ndim != 4:
+    if not isinstance(features, Tensor) or (features.ndim != 4 and features.shape[1] ** 0.5 % 1):
         return None
     (slopes,) = torch.autograd.grad(network.forward_head(features).flatten(1)[:, 1].sum(), features)
+    if features.ndim == 3:
+        features, slopes = (part.unflatten(1, (round(part.shape[1] ** 0.5), -1)) for part in (features, slopes))
     if features.shape[2] != features.shape[3]:
         features, slopes = features.permute(0, 3, 1, 2), slopes.permute(0, 3, 1, 2)
     return interpolate(
@@ -189,7 +202,7 @@ if __name__ == "__main__":
     pattern, counts = parser.parse_args().pattern, Counter()
     with tempfile.TemporaryDirectory() as temporary:
         colours(Path(temporary))
-        for member in (member for member in members() if re.search(pattern, member.name)):
+        for member in (shrunk(member) for member in members() if re.search(pattern, member.name)):
             network, images = awakened(member)
             found = {
                 "Grad-CAM": outcome(grad_cam, network, images),

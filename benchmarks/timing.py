@@ -4,8 +4,6 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import torch
-
 
 class Row(NamedTuple):
     work: str
@@ -17,6 +15,8 @@ class Row(NamedTuple):
 
 def seconds(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> float:
     """Processor time, which on one thread is the time on one core. A GPU is waited for."""
+    import torch  # here, so that a process that only reads a table stays without it
+
     started = time.process_time()
     function(*arguments, **keywords)
     if torch.cuda.is_initialized():

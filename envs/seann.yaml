@@ -21,6 +21,8 @@ dependencies:
   - tqdm=4.70.1
   - pip=26.2.1
   - pip:
+      - beautifulsoup4==4.15.0
       - captum==0.9.0
-      - clevercsv==0.8.5
+      - openpyxl==3.1.5
+      - pillow-heif==1.9.0
       - skops==0.16.0

@@ -13,6 +13,7 @@ from seann.fingerprint import digest
 from seann.freshness import alarm, closing_words, settle
 from seann.plan import Plan
 from seann.report import FIGURES
+from seann.report.reading import short_form
 
 try:
     experiment = resolve(config, workflow.overwrite_configfiles, workflow.config_settings.config_args or ())
@@ -21,6 +22,7 @@ except InputError as error:
     raise WorkflowError(str(error)) from None
 
 if workflow.is_main_process:
+    print(short_form(plan.read), file=sys.stderr)
     settle(plan)
 
 # Snakemake doesn't quote the interpreter's path for scripts, so reach one that has a space through a link.

@@ -1,13 +1,15 @@
 """The keys of an experiment's config. docs/config.md explains each."""
 
+import codecs
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic import model_validator as validator
 
 from seann.defaults import GRADIENT_HEATMAPS, forward_heatmaps
 from seann.errors import InputError, blame
+from seann.limits import MOST_ENTRIES, Epochs, ModelParams, Pixels, Rows, Samples, Threads
 from seann.plugins import hint, locate
 from seann.schema import ProperShare, Section, Share, lower_keys
 from seann.tasks import GivenTask, Returns, Task
@@ -16,43 +18,68 @@ MAX_FEATURES = 224 * 224
 Columns = str | Annotated[list[str], Field(min_length=1)]
 
 
+def _known_encoding(name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError as error:
+        raise ValueError(str(error)) from None
+
+
 class FashionData(Section):
     kind: Literal["fashion_mnist"]
     path: str | None = None
     full: bool = False
 
 
-class ImageData(Section):
-    kind: Literal["images", "cub", "tiny_imagenet"]
+class SheetData(Section):
+    """How a table or a list of pictures is read, where the file doesn't say."""
+
     path: str
-    classes: Annotated[list[str], Field(min_length=1)] | None = None
+    task: GivenTask
+    target_col: Columns | None
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
+    missing: list[str] = []
+
+    @validator(mode="after")
+    def _one_class(self) -> Self:
+        if self.task == "classification" and isinstance(self.target_col, list) and len(self.target_col) > 1:
+            raise ValueError("`target_col` names several columns, so `task` is multilabel or regression")
+        return self
+
+
+class ImageData(SheetData):
+    kind: Literal["images", "cub", "tiny_imagenet"]
     task: GivenTask = "classification"
     target_col: Columns | None = None
+    classes: Annotated[list[str], Field(min_length=1)] | None = None
+    splits: dict[str, Literal["train", "test"]] | None = None
+    bits: Annotated[int, Field(ge=8, le=16)] | None = None
     test_share: Share | None = None
 
 
-class TableData(Section):
+class TableData(SheetData):
     kind: Literal["table"]
-    path: str
     target_col: Columns
-    task: GivenTask
     cols_to_delete: list[str] = []
     datetime_cols: list[str] = []
     categorical_cols: list[str] = []
+    numeric_cols: list[str] = []
     date_format: str | None = None
-    decimal: Literal[".", ","] | None = None
+    last_year: Annotated[int, Field(ge=1800, le=2200)] | None = None
     test_share: ProperShare = 0.2
 
 
 class Trained(Section):
     train: Literal["none", "head", "all"] = "all"
-    epochs: PositiveInt | None = None
+    epochs: Epochs | None = None
     learning_rate: PositiveFloat | None = None
-    batch_size: PositiveInt = 64
-    threads: PositiveInt = 1
+    batch_size: Rows = 64
+    threads: Threads = 1
     weights: str | None = None
     classes: list[str] | None = None
-    params: dict[str, Any] = {}
+    params: ModelParams = {}
 
 
 class OwnModel(Trained):
@@ -64,7 +91,7 @@ class NamedModel(Trained):
     name: str
     train: Literal["none", "head", "all"] = "none"
     pretrained: bool = True
-    size: PositiveInt | None = None
+    size: Pixels | None = None
 
 
 class CustomModel(Trained):
@@ -73,7 +100,7 @@ class CustomModel(Trained):
     train: Literal["none", "head", "all"] = "none"
     output: str | None = None
     returns: Returns | None = None
-    size: PositiveInt | tuple[PositiveInt, PositiveInt] | None = None
+    size: Pixels | tuple[Pixels, Pixels] | None = None
     mean: list[float] | None = None
     std: list[PositiveFloat] | None = None
 
@@ -82,7 +109,7 @@ class SklearnModel(Section):
     kind: Literal["sklearn"]
     name: str
     train: Literal["all"] = "all"
-    params: dict[str, Any] = {}
+    params: ModelParams = {}
 
     @property
     def factory(self) -> str:
@@ -101,7 +128,7 @@ class ExplainerEntry(Section):
 
 class EnsembleEntry(Section):
     plugin: str = Field(alias="class")
-    of: Annotated[list[str], Field(min_length=1)]
+    of: Annotated[list[str], Field(min_length=1, max_length=MOST_ENTRIES)]
     params: dict[str, Any] = {}
 
 
@@ -127,17 +154,17 @@ class Config(Section):
     name: Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]  # a folder's name, in Snakemake's patterns and shell commands
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    samples: PositiveInt | Literal["all"] = 256
+    samples: Samples | Literal["all"] = 256
     select: Literal["all", "correct", "wrong"] = "all"
     target: NonNegativeInt | Literal["predicted", "true"] | str = "predicted"
     grid: PositiveInt | tuple[PositiveInt, PositiveInt] = 28
-    shard_size: PositiveInt | None = None
-    rows: PositiveInt | None = None
+    shard_size: Samples | None = None
+    rows: Rows | None = None
     data: FashionData | ImageData | TableData = Field(discriminator="kind")
     model: Model
-    explainers: Annotated[dict[str, ExplainerEntry], Field(min_length=1)]
-    ensembles: dict[str, EnsembleEntry] = {}
-    metrics: Annotated[dict[str, MetricEntry], Field(min_length=1)]
+    explainers: Annotated[dict[str, ExplainerEntry], Field(min_length=1, max_length=MOST_ENTRIES)]
+    ensembles: Annotated[dict[str, EnsembleEntry], Field(max_length=MOST_ENTRIES)] = {}
+    metrics: Annotated[dict[str, MetricEntry], Field(min_length=1, max_length=MOST_ENTRIES)]
     figures: Figures = Figures()
 
     @validator(mode="before")
@@ -180,6 +207,11 @@ class Config(Section):
     def test_share(self) -> float:
         """The share to hold out. A model that isn't trained here needs no training samples."""
         return getattr(self.data, "test_share", None) or (1.0 if self.model.train == "none" else 0.2)
+
+    @property
+    def samples_a_shard(self) -> int:
+        """About a minute of work. It must not depend on the sample count, or more samples would move the shards."""
+        return self.shard_size or (8 if isinstance(self.data, ImageData) else 500)
 
     @property
     def methods(self) -> dict[str, ExplainerEntry | EnsembleEntry]:

@@ -1,6 +1,6 @@
 """The error for faults that the user can mend."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -17,3 +17,12 @@ def blame(key: str) -> Iterator[None]:
         raise InputError(f"{key}: {error}") from error.__cause__
     except Exception as error:
         raise InputError(f"{key}: {type(error).__name__}: {error}") from error
+
+
+def refuse_all(faults: Sequence[str], most: int = 200) -> None:
+    """Name them together, so that they can be mended in one go."""
+    if len(faults) == 1:
+        raise InputError(faults[0])
+    if faults:
+        more = [f"and {len(faults) - most:,} more"] * (len(faults) > most)
+        raise InputError("\n".join([f"{len(faults):,} files can't be read:", *faults[:most], *more]))

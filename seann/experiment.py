@@ -1,8 +1,10 @@
 """From what the user wrote to a complete, valid config."""
 
+import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ import yaml
 
 from seann.config import Config, FashionData
 from seann.errors import InputError, blame
+from seann.limits import MOST_VALUES
 from seann.schema import lower_keys, validate
 
 _PACKAGE = Path(__file__).parent
@@ -31,7 +34,7 @@ def resolve(given: Mapping[str, Any], files: Iterable[str | Path] = (), argument
     for path in (path for path in files if Path(path).suffix != ".json"):
         with blame(str(path)):
             text = Path(path).read_text(encoding="utf-8-sig")
-            _refuse_surprises(yaml.compose(text))
+            _refuse_surprises(yaml.compose(text), count())
             given = _as_written(given, yaml.load(text, _Loader))
     for key, _, text in (argument.partition("=") for argument in arguments):
         with suppress(yaml.YAMLError):  # then Snakemake has taken it as text
@@ -57,6 +60,18 @@ def resolve(given: Mapping[str, Any], files: Iterable[str | Path] = (), argument
         if not Path(config.model.weights).is_file():
             raise InputError(f"model.weights: no such file: {config.model.weights}")
     return config
+
+
+def from_file(path: str | Path) -> Config:
+    """A config file, read as Snakemake reads it."""
+    with blame(str(path)):
+        text = Path(path).read_text(encoding="utf-8-sig")
+        if Path(path).suffix != ".json":
+            _refuse_surprises(yaml.compose(text), count())
+        given = json.loads(text) if Path(path).suffix == ".json" else yaml.safe_load(text) or {}
+        if not isinstance(given, Mapping):
+            raise InputError("a config is a YAML file of keys and their values")
+    return resolve(given, [path])
 
 
 def has_default_methods(config: Config) -> bool:
@@ -96,17 +111,21 @@ def _read(name: str) -> dict[str, Any]:
     return yaml.safe_load((WORKFLOW / name).read_text(encoding="utf-8-sig"))
 
 
-def _refuse_surprises(node: yaml.Node | None) -> None:
-    """Without a word, YAML readers keep the last of two equal keys, and take 017 for 15."""
+def _refuse_surprises(node: yaml.Node | None, seen_values: Iterator[int], depth: int = 0) -> None:
+    """Without a word, YAML readers keep the last of two equal keys, take 017 for 15, and follow aliases without end."""
+    if next(seen_values) > MOST_VALUES or depth > 50:
+        raise InputError(f"with its aliases written out, it is past the limit of {MOST_VALUES:,} values or 50 levels")
     if isinstance(node, yaml.ScalarNode) and node.tag.endswith(":int") and re.fullmatch(r"0\d+|.*:.*", node.value):
         raise InputError(f"line {node.start_mark.line + 1}: YAML misreads {node.value}; put it in quotes")
     if isinstance(node, yaml.SequenceNode):
         for item in node.value:
-            _refuse_surprises(item)
+            _refuse_surprises(item, seen_values, depth + 1)
     if isinstance(node, yaml.MappingNode):
         seen = set()
         for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise InputError(f"line {key.start_mark.line + 1}: a key must be a word")
             if str(key.value) in seen:
                 raise InputError(f"line {key.start_mark.line + 1} gives the key {key.value!r} a second time")
             seen.add(str(key.value))
-            _refuse_surprises(value)
+            _refuse_surprises(value, seen_values, depth + 1)

@@ -13,7 +13,7 @@ from seann.errors import InputError
 from seann.fingerprint import PACKAGE, digest
 
 
-def admit(config: Config, cache: Path, *digests: str) -> dict[str, Any]:
+def admit(config: Config, cache: Path, data_files: list[str], *digests: str) -> dict[str, Any]:
     """What `preflight.check` returns. It runs again if the config or any of `digests` has changed."""
     checked = config.model_dump(exclude={"samples", "shard_size", "rows", "device"})
     answer = cache / f"checked-{digest(checked, *digests)}.json"
@@ -22,7 +22,7 @@ def admit(config: Config, cache: Path, *digests: str) -> dict[str, Any]:
     cache.mkdir(parents=True, exist_ok=True)
     path = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
     done = subprocess.run(
-        [sys.executable, "-P", "-m", "seann.preflight", str(answer)],
+        [sys.executable, "-P", "-m", "seann.preflight", str(answer), *data_files],
         input=config.model_dump_json(by_alias=True).encode(),
         capture_output=True,
         env={**os.environ, "PYTHONPATH": path},

@@ -23,8 +23,6 @@ from seann.layout import spans
 from seann.report import FIGURES
 
 CACHE = Path(".snakemake", "seann")
-# About a minute of work each: the size must not depend on the sample count, or more samples would move the shards.
-SHARD_SIZES = {"fashion_mnist": 500, "table": 500, "images": 8, "cub": 8, "tiny_imagenet": 8}
 
 
 @dataclass(frozen=True)
@@ -53,15 +51,15 @@ class Plan:
         self._plan_methods()
         self._plan_scores()
         self.code = digest(sorted(self.prints.code(f"seann.{name}") for name in _modules()))
-        answer = gate.admit(config, self.cache, self.code, _label(self.scores))
+        answer = gate.admit(config, self.cache, self.data_files, self.code, _label(self.scores))
+        self.read: dict[str, Any] = answer["read"]
         if answer["forward_methods"]:
             self.config = config.with_forward_methods()
             self.stages = {key: stage for key, stage in self.stages.items() if stage is self.samples}
             self._plan_methods()
             self._plan_scores()
         count = answer["count"] if config.samples == "all" else min(answer["count"], config.samples)
-        size = config.shard_size or SHARD_SIZES[config.data.kind]
-        self.shards = [f"{span.start}-{span.stop}" for span in spans(count, size)]
+        self.shards = [f"{span.start}-{span.stop}" for span in spans(count, config.samples_a_shard)]
         self._plan_results(answer["scales"])
         with suppress(OSError):  # jobs on a cluster plan at the same time, and any one's copy will do
             store.write_text(self.cache / "files.json", json.dumps(self.prints.used))
@@ -91,9 +89,12 @@ class Plan:
                 files = fashion.files(str(data.path)) if isinstance(data, FashionData) else [Path(data.path)]
                 content = [self.prints.file(path) for path in files]
         self.data_digest = digest(content)
-        self.data_spec = {"data": data.model_dump(), "share": config.test_share, "seed": config.seed}
+        self.data_spec: dict[str, Any] = {"data": data.model_dump(), "share": config.test_share, "seed": config.seed}
         data_key = self._key("data", self.data_digest, {**self.data_spec, "data": data.model_dump(exclude={"path"})})
         self.dataset = f"{self.results}/data/{data_key}.npz"
+        # The checks read all the data. They keep it here, so that the job need not read it again.
+        self.data_spec["checked"] = str(self.cache / f"data-{data_key}.npz")
+        self.data_files = [self.prefix + self.dataset, self.data_spec["checked"]]
 
     def _plan_model(self) -> None:
         config, model = self.config, self.config.model
@@ -167,8 +168,9 @@ class Plan:
             "config": self.config.model_dump(by_alias=True),
             "code": self.code,
             "data": self.data_digest,
+            "read": self.read,
         }
-        summary = self._key("summary", json.dumps(layout), self.shards)  # as text, since the order shows
+        summary = self._key("summary", json.dumps(layout), self.shards, self.read)  # as text, since the order shows
         figures = self._key("figures", summary, self.config.figures.model_dump())
         names = {
             "summary": {

@@ -1,21 +1,25 @@
 """Check an experiment's data, model and plugins before any job starts. `seann.gate` runs this."""
 
 import json
+import os
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
-from seann import plugins
+from seann import plugins, store
 from seann.config import Config, CustomModel, FashionData, ImageData, SklearnModel, section_of
 from seann.data import fashion
 from seann.data.dataset import Dataset
 from seann.data.listings import root_of
-from seann.data.pictures import View
+from seann.data.view import View
 from seann.errors import InputError, blame
 from seann.experiment import WORKFLOW, has_default_methods
 from seann.explainers.methods import Method, check_entry
+from seann.forecast import forecast
 from seann.grid import Features
 from seann.metrics.scoring import check_metric
 from seann.models import architectures, estimators
@@ -26,16 +30,43 @@ from seann.models.outputs import Reading
 from seann.models.plugin import Context, obstacles
 from seann.models.predictor import Predictor
 from seann.models.preprocessing import preprocessing
+from seann.scales import Scale
 from seann.seeds import global_seed
 from seann.steps import data as data_step
 from seann.steps.network import checked_predictor, require_examples, some_rows, starting_network
+from seann.tasks import Returns
+
+
+class Checked(NamedTuple):
+    config: Config  # with forward methods, if the default ones need a gradient that the model lacks
+    data: Dataset
+    model: Predictor
+    features: Features
+    scales: dict[str, Scale]
+    read: dict[str, Any]  # what was read, and what the model is
+
+
+def check(config: Config, data_files: Sequence[str] = ()) -> dict[str, Any]:
+    """What planning needs. The data is taken from the first of `data_files` that exists, or else kept in the last."""
+    checked = _check(config, data_files)
+    answer = {"count": checked.read["split"]["test"], "scales": checked.scales, "read": checked.read}
+    return answer | {"forward_methods": checked.config is not config}
 
 
 @full_precision()
-def check(config: Config) -> dict[str, Any]:
-    """The most samples that can be explained, each metric's scale, and whether the default methods must change."""
+def with_forecast(config: Config) -> dict[str, Any]:
+    """The object of `seann check --json`."""
+    config, data, model, features, _, read = _check(config, ())
+    count = read["split"]["test"] if config.samples == "all" else min(read["split"]["test"], config.samples)
+    with blame("model"):
+        cost = forecast(config, data, model, features, count, read["split"])
+    return read | {"explained": count, **cost._asdict()}
+
+
+@full_precision()
+def _check(config: Config, data_files: Sequence[str]) -> Checked:
     _check_settings(config)
-    data = _read(config)
+    data = _read(config, data_files)
     for key, uses in (
         ("select", config.select != "all"),
         ("target", config.target == "true"),
@@ -52,8 +83,9 @@ def check(config: Config) -> dict[str, Any]:
 
     features = Features.of(rows, config.grid, data.arrays.get("columns"))
     lacking = obstacles(model, features, data.has_masks)
-    forward_methods = "gradients" in lacking and has_default_methods(config)
-    for name, entry in (config.with_forward_methods() if forward_methods else config).methods.items():
+    if "gradients" in lacking and has_default_methods(config):
+        config = config.with_forward_methods()
+    for name, entry in config.methods.items():
         with blame(f"{section_of(entry)}.{name}"):
             check_entry(entry, lacking)
         if plugins.spelled(entry.plugin, plugins.GRADIENT_METHODS) in plugins.GRADIENT_METHODS:
@@ -62,9 +94,10 @@ def check(config: Config) -> dict[str, Any]:
     for name, metric in config.metrics.items():
         with blame(f"metrics.{name}"):
             scales[name] = check_metric(name, metric, lacking)[2]
-    downloads = isinstance(config.data, FashionData) and not config.data.path
-    count = fashion.TEST_IMAGES if downloads else len(data.test)
-    return {"count": count, "scales": scales, "forward_methods": forward_methods}
+    read = json.loads(str(data.arrays["read"])) | {"model": model.findings.summary()}
+    if isinstance(config.data, FashionData) and not config.data.path:
+        read |= fashion.WHOLE_SET
+    return Checked(config, data, model, features, scales, read)
 
 
 def _check_settings(config: Config) -> None:
@@ -89,23 +122,36 @@ def _check_settings(config: Config) -> None:
             raise InputError(f"matplotlib has none of this name; {plugins.hint(config.figures.colormap, colormaps)}")
 
 
-def _read(config: Config) -> Dataset:
+def _read(config: Config, data_files: Sequence[str]) -> Dataset:
     """The data as the run will have it. The bundled images stand in for those that are yet to be downloaded."""
     with blame("model"):
         fields = preprocessing(config.model, config.data.kind)
     section = config.data.model_dump() | {"path": config.data.path or str(WORKFLOW / "resources" / "fashion_mnist")}
-    arrays = data_step.arrays(section, config.test_share, config.seed, [])
+    arrays = _stored(data_files) or data_step.arrays(section, config.test_share, config.seed, [])
+    if data_files and config.data.path and "format_version" not in arrays:
+        for earlier in Path(data_files[-1]).parent.glob("data-*.npz"):
+            earlier.unlink(missing_ok=True)
+        store.write(data_files[-1], arrays)
     if not arrays["test"].any():
         raise InputError(f"{config.data.path}: its split holds no sample out")
     root = str(root_of(config.data)) if isinstance(config.data, ImageData) else ""
     return Dataset(arrays, root, View(**fields) if fields else None)
 
 
+def _stored(data_files: Sequence[str]) -> dict[str, Any]:
+    for path in filter(os.path.isfile, data_files):
+        with suppress(store.Damaged):  # a job that needs it will name it
+            return dict(store.Artifact(path))
+    return {}
+
+
 def _model(config: Config, data: Dataset, rows: torch.Tensor) -> Predictor:
     """The model as far as it exists before the run: untrained, and without weights that are yet to be fetched."""
     if isinstance(config.model, SklearnModel):
         require_examples(data)
-        reading, outputs = Reading(config.task, foreign=True), max(1, len(data.classes))
+        estimator = estimators.build_estimator(config.model, config.task, config.seed)
+        returns: Returns = "probabilities" if hasattr(estimator, "predict_proba") else "logits"
+        reading, outputs = Reading(config.task, returns, foreign=True), max(1, len(data.classes))
         return Predictor(torch.nn.Module(), None, Findings("estimator", reading, outputs, FOREIGN, False))
     with global_seed(config.seed):
         network = starting_network(config.model, data, config.task, [])
@@ -114,7 +160,7 @@ def _model(config: Config, data: Dataset, rows: torch.Tensor) -> Predictor:
 
 if __name__ == "__main__":
     try:
-        answer = check(Config.model_validate_json(sys.stdin.read()))
+        answer = check(Config.model_validate_json(sys.stdin.buffer.read()), sys.argv[2:])
     except InputError as error:
         sys.exit(str(error))
     Path(sys.argv[1]).write_text(json.dumps(answer), encoding="utf-8")

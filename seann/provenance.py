@@ -14,7 +14,7 @@ _PACKAGES = {
 }
 
 
-def record(config: dict[str, Any], code: str, data: str, devices: list[str]) -> dict[str, Any]:
+def record(config: dict[str, Any], code: str, data: str, read: dict[str, Any], devices: list[str]) -> dict[str, Any]:
     """`code` and `data` are digests of the package's source and of the data's files."""
     versions = {"python": platform.python_version()}
     for package in sorted(_PACKAGES):
@@ -24,6 +24,7 @@ def record(config: dict[str, Any], code: str, data: str, devices: list[str]) -> 
         "format_version": FORMAT,
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
         "config": config,
+        "read": read,
         "code_digest": code,
         "data_digest": data,
         "devices": devices,

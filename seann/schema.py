@@ -55,7 +55,7 @@ def adapt(key: str, annotation: Any, value: Any) -> Any:
     try:
         return TypeAdapter(annotation).validate_python(value.tolist() if hasattr(value, "tolist") else value)
     except ValidationError as error:
-        raise InputError(f"{key}={value!r}: {error.errors()[0]['msg']}") from None
+        raise InputError(f"{key}={value!r}: {error.errors()[-1 if isinstance(value, list) else 0]['msg']}") from None
 
 
 def validate(schema: type[BaseModel], given: Any) -> Any:

@@ -12,7 +12,7 @@ from workflow import ROOT
 import seann
 from seann import preflight
 from seann.config import Config
-from seann.experiment import resolve
+from seann.experiment import from_file, resolve
 from seann.explainers.methods import Method
 from seann.grid import Features
 from seann.models.plugin import Context
@@ -191,3 +191,50 @@ def test_a_quoted_param_stays_text_and_an_unquoted_number_is_one():
     ):
         assert config.explainers["e"].params == expected
         assert Config.model_validate_json(config.model_dump_json(by_alias=True)) == config
+
+
+BILLION = 10**9
+ALIASES = "a0: &a0 [x, x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(12))
+
+
+def sea(name, **params):
+    return {"ensembles": {"e": {"class": name, "of": ["ig"], "params": params}}}
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        *({key: BILLION} for key in ("samples", "shard_size", "rows", "grid")),
+        *({"model": {"kind": "fashion_cnn", key: BILLION}} for key in ("epochs", "batch_size", "threads")),
+        {"model": {"kind": "timm", "name": "resnet18", "size": BILLION}},
+        {"model": {"kind": "timm", "name": "resnet18", "params": {"num_classes": BILLION}}},
+        {"data": TABLE, "model": {"kind": "mlp", "params": {"hidden": [10**6]}}},
+        {"data": TABLE, "model": {**FOREST, "params": {"n_estimators": BILLION}}},
+        *(only(name="IntegratedGradients", params={key: BILLION}) for key in ("n_steps", "noise_draws")),
+        *(only(name=name, params={"n_samples": BILLION}) for name in ("Lime", "GradientShap", "ShapleyValueSampling")),
+        only(name="Occlusion", params={"strides": [1, BILLION]}),
+        only(name="GreedySearch", params={"regions": 224}),
+        *(sea("SEA", **params) for params in ({"epochs": BILLION}, {"widths": [10**6]}, {"widths": [2] * 999})),
+        sea("ProbedSEA", budget=BILLION),
+        sea("Optimised", masks=BILLION),
+        *({"metrics": {name: {"params": {"draws": BILLION}}}} for name in ("sensitivity", "infidelity")),
+        {"metrics": {"deletion": {"params": {"steps": BILLION}}}},
+        {"metrics": {f"m{index}": {"metric": "deletion"} for index in range(501)}},
+    ],
+)
+def test_every_count_has_a_limit_that_is_met_before_the_data_is_read(config, monkeypatch):
+    monkeypatch.delattr(preflight, "_read")
+    with pytest.raises(seann.InputError, match=r"limit|less than or equal|at most"):
+        preflight.check(resolve(config))
+
+
+def test_a_random_start_too_large_to_hold_is_refused():
+    with pytest.raises(seann.InputError, match="past the limit"):
+        seann.ensemble(torch.rand(1, 1, 224, 224), init=(0, 1), widths=[8192])
+
+
+@pytest.mark.parametrize("text", [ALIASES, "metrics: &m {deletion: *m}", "name: " + "[" * 200 + "]" * 200])
+def test_a_config_that_expands_without_bound_is_refused(text):
+    Path("c.yaml").write_text(text)
+    with pytest.raises(seann.InputError, match=r"c.yaml: with its aliases written out, it is past the limit"):
+        from_file("c.yaml")

@@ -76,7 +76,8 @@ def test_the_how_to_for_own_images(tmp_path):
 def test_the_config_reference_has_every_key_and_no_other():
     sections = [value for value in vars(config).values() if isinstance(value, type) and issubclass(value, BaseModel)]
     keys = {field.alias or name for section in sections for name, field in section.model_fields.items()}
-    assert set(re.findall(r"^\| `(\w+)` \|", page("docs/config.md"), re.M)) == keys
+    reference = page("docs/config.md").partition("## Top level")[2].partition("## Limits")[0]
+    assert set(re.findall(r"^\| `(\w+)` \|", reference, re.M)) == keys
 
 
 @pytest.mark.parametrize(

@@ -2,16 +2,19 @@
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageCms
 from workflow import ROOT, picture
 
 from seann import InputError
 from seann.config import ImageData
 from seann.data import fashion, images
 from seann.data.dataset import Dataset
-from seann.data.listings import Item, listing
-from seann.data.pictures import View, read_mask, read_picture
+from seann.data.folders import Item
+from seann.data.listings import listing
+from seann.data.pictures import read_mask, read_picture
 from seann.data.splits import split
+from seann.data.survey import Survey
+from seann.data.view import View
 
 VIEW = View((16, 24), (0, 0, 0), (1, 1, 1))
 
@@ -154,7 +157,8 @@ def test_a_sample_list_as_spreadsheets_save_it(tmp_path, text):
         ("path\na.png\na.png\n", "lines 2 and 3"),
         ("path,label\na.png,1\nb.png,\n", "line 3 has no label"),
         ("path,labels\na.png,1\n", "'labels' meant as 'label'"),
-        ("path,split\na.png,dev\n", "line 2: split is 'dev'"),
+        ("path,split\na.png,b\n", "line 2: split is 'b'.*`splits`"),
+        ("path\nc.png\na.png\nd.png\n", "line 2: no such file.*\nline 4: no such file"),
         ("path,bbox\na.png,1 2 3 4\n", "not a whole box"),
         ("path,x,y,width,height\na.png,0.1,0.2,0.5,0.5\n", "in pixels"),
         ("file\na.png\n", "no column 'path'"),
@@ -205,3 +209,187 @@ def test_a_download_is_checked_against_its_checksum(monkeypatch):
     content = (mirror / f"{name}.gz").read_bytes()
     monkeypatch.setitem(fashion.SHA256, name, hashlib.sha256(gzip.decompress(content)).hexdigest())
     assert fashion.download(name, mirror.as_uri()) == content
+
+
+def surveyed(data, share=0.5):
+    survey = Survey()
+    arrays = images.prepare(data, share, 0, survey)
+    return arrays, survey.of(arrays)
+
+
+def pets(*folders):
+    return [f"{place}/{name}/{index}.png" for place in folders for name in ("cat", "dog") for index in range(2)]
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "held_out", "left_out"),
+    [
+        (pets("seg_train", "seg_test"), {}, "seg_test", 0),
+        (pets("train", "dev"), {}, "dev", 0),
+        (pets("TrainingSet", "Hold-out data"), {}, "Hold-out data", 0),
+        (pets("archive/pets/train", "archive/pets/val"), {}, "archive/pets/val", 0),
+        ([*pets("seg_train/seg_train", "seg_test/seg_test"), "seg_pred/seg_pred/1.png"], {}, "seg_test", 1),
+        (pets("2023", "2024"), {"splits": {2023: "train", 2024: "test"}}, "2024", 0),
+        (
+            [f"{name}/{side}/{i}.png" for name in ("cat", "dog") for side in ("train", "test") for i in "12"],
+            {},
+            "/test/",
+            0,
+        ),
+        (pets("wrapper"), {}, None, 0),
+        ([*pets("train"), "test/1.png", "test/2.png"], {}, None, 2),
+        ([f"{name}/{place}/1.png" for name in ("cat", "dog") for place in ("in", "out")], {"splits": {}}, None, 0),
+    ],
+)
+def test_splits_never_become_classes(tmp_path, names, options, held_out, left_out):
+    folder(tmp_path, *names)
+    arrays, read = surveyed(ImageData(kind="images", path=str(tmp_path), **options))
+    assert list(read["classes"]) == ["cat", "dog"] and sum(read["left_out"].values()) == left_out
+    assert all(
+        f"{read_as}/" in name for name, read_as in zip(arrays["ids"], arrays["classes"][arrays["labels"]], strict=True)
+    )
+    assert arrays["test"].mean() == 0.5 and all(held_out in name for name in arrays["ids"][arrays["test"]] if held_out)
+
+
+@pytest.mark.parametrize(
+    "names", [pets("a", "b"), pets("train", "extra"), [*pets("a"), "b/cat/1.png"], ["fold1/1.png", "fold2/1.png"]]
+)
+def test_folders_that_may_be_splits_are_named(tmp_path, names):
+    with pytest.raises(InputError, match=r"splits or classes.*`splits: "):
+        listing(folder(tmp_path, *names))
+
+
+def test_a_train_may_be_a_vehicle_and_flat_splits_have_no_labels(tmp_path):
+    assert [item.label for item in listing(folder(tmp_path / "a", "bus/1.png", "train/1.png"))] == ["bus", "train"]
+    assert listing(folder(tmp_path / "b", "dev/1.png", "train/1.png")) == [
+        Item("dev/1.png", test=True),
+        Item("train/1.png", test=False),
+    ]
+
+
+def test_a_class_in_two_letter_cases_is_one_and_a_code_is_asked_about(tmp_path):
+    read = surveyed(folder(tmp_path / "a", *pets("train"), "test/Cat/1.png"))[1]
+    assert read["classes"] == {"cat": 3, "dog": 2} and read["notes"] == ["classes: merged 'Cat' into 'cat'"]
+    data = listed(tmp_path / "b", "path,label\n1.png,a\n2.png,A\n", "1.png", "2.png")
+    with pytest.raises(InputError, match="are 'a', 'A' one class"):
+        surveyed(data, 1)
+    assert surveyed(data.model_copy(update={"classes": ["a", "A"]}), 1)[1]["classes"] == {"A": 1, "a": 1}
+
+
+def test_other_formats_are_read_and_every_unreadable_file_is_named(tmp_path):
+    data = folder(tmp_path, "cat/1.png", "cat/no suffix", "dog/1.png")
+    for index, name in enumerate(["fox/1.jp2", "fox/2.HEIC", "fox/3.avif"]):
+        (tmp_path / "fox").mkdir(exist_ok=True)
+        picture(20 + index).save(tmp_path / name)
+    for name in ("cat/1.txt", "LICENSE", "paper.pdf"):
+        (tmp_path / name).write_text("words")
+    read = surveyed(data, 1)[1]
+    assert read["classes"] == {"cat": 2, "dog": 1, "fox": 3} and "skipped 3 file(s)" in read["notes"][0]
+    (tmp_path / "owl").mkdir()
+    broken = ["cat/empty.jpg", "dog/cut.png", "dog/drawing.jpg", "owl/scan.dicom"]
+    contents = [
+        b"",
+        (tmp_path / "dog/1.png").read_bytes()[:600],
+        b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n",
+        b"DICM",
+    ]
+    for name, content in zip(broken, contents, strict=True):
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match="(?s)4 files can't be read.*" + ".*".join(broken)):
+        surveyed(data)
+
+
+def test_a_phones_photo_is_upright(tmp_path):
+    stored, exif = Image.new("RGB", (64, 32), "red"), Image.Exif()
+    stored.paste("blue", (0, 0, 32, 32))
+    exif[ExifTags.Base.Orientation] = 6
+    stored.save(tmp_path / "a.heic", exif=exif.tobytes(), quality=95)
+    upright = read_picture(tmp_path / "a.heic")
+    assert upright.size == (32, 64)
+    np.testing.assert_allclose(
+        [upright.getpixel((16, 8)), upright.getpixel((16, 56))], [(0, 0, 255), (255, 0, 0)], atol=8
+    )
+
+
+def test_a_colour_profile_is_applied(tmp_path):
+    """sRGB's own profile with its red and blue primaries swapped, so that the right colours are known."""
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = profile.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
+    for index, (own, seen) in enumerate(
+        [(swapped, (30, 90, 200)), (profile, (200, 90, 30)), (b"broken", (200, 90, 30))]
+    ):
+        for mode in ("RGB", "RGBA", "P"):
+            stored = Image.new("RGB", (4, 4), (200, 90, 30)).convert(mode, palette=Image.Palette.ADAPTIVE)
+            stored.save(tmp_path / f"{index}.png", icc_profile=own)
+            np.testing.assert_allclose(read_picture(tmp_path / f"{index}.png").getpixel((1, 1)), seen, atol=1)
+
+
+def test_twelve_bits_in_sixteen_are_scaled_alike_in_every_picture(tmp_path):
+    for name, value in (("bright.tif", 4095), ("dark.tif", 803)):
+        Image.fromarray(np.full((16, 24), value, np.uint16)).save(tmp_path / name)
+    data = ImageData(kind="images", path=str(tmp_path))
+    for bits, expected in ((None, [255, 50]), (16, [16, 3])):
+        arrays = images.prepare(data.model_copy(update={"bits": bits}), 1, 0)
+        assert Dataset(arrays, str(tmp_path), VIEW).raw(np.arange(2))[:, 0, 0, 0].tolist() == expected
+
+
+def test_bands_and_twelve_bit_colour_are_refused(tmp_path):
+    import tifffile
+
+    pages = [picture(seed).convert("L") for seed in range(6)]
+    pages[0].save(tmp_path / "pages.tif", save_all=True, append_images=pages[1:])
+    tifffile.imwrite(
+        tmp_path / "nir.tif", np.ones((8, 8, 4), np.uint8), photometric="rgb", extrasamples=["unspecified"]
+    )
+    tifffile.imwrite(tmp_path / "dark.tif", np.full((8, 8, 3), 4000, np.uint16), photometric="rgb")
+    for name, message in (("pages", "6 pages"), ("nir", "4 bands"), ("dark", "would be black")):
+        with pytest.raises(InputError, match=message):
+            read_picture(tmp_path / f"{name}.tif")
+    pages[0].save(tmp_path / "preview.tif", save_all=True, append_images=[pages[0].reduce(2)])
+    assert read_picture(tmp_path / "preview.tif").size == (24, 16)
+
+
+@pytest.mark.parametrize(
+    ("palette", "inside"), [([255] * 3 + [0] * 3, 0), ([0] * 3 + [128, 0, 0], 1), ([68, 1, 84, 253, 231, 37], 1)]
+)
+def test_a_palette_mask_is_read_by_its_colours(tmp_path, palette, inside):
+    mask = Image.new("P", (24, 16), 1 - inside)
+    mask.putpalette(palette)
+    mask.paste(inside, (0, 0, 6, 6))
+    mask.save(tmp_path / "m.png")
+    picture(0).save(tmp_path / "a.png")
+    assert np.array(read_mask(tmp_path / "m.png", tmp_path / "a.png", (24, 16))).sum() == 36
+
+
+def test_a_mask_without_a_background_is_refused(tmp_path):
+    picture(0).convert("L").point(lambda value: 1 + value % 3).save(tmp_path / "m.png")
+    with pytest.raises(InputError, match="none is 0"):
+        read_mask(tmp_path / "m.png", tmp_path / "m.png", (24, 16))
+
+
+def test_fashion_mnist_as_a_folder_loses_only_planted_copies(tmp_path):
+    arrays = fashion.prepare(str(ROOT / "resources/fashion_mnist"))
+    for index, (pixels, label, test) in enumerate(
+        zip(*(arrays[name] for name in ("pixels", "labels", "test")), strict=True)
+    ):
+        (place := tmp_path / ("test" if test else "train") / str(label)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(place / f"{index}.bmp")
+    original, place = Image.fromarray(arrays["pixels"][4]), tmp_path / "train" / str(arrays["labels"][4])
+    original.save(place / "same.png")
+    original.transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(place / "mirrored.png")
+    original.point(lambda value: 0.7 * value).save(place / "darker.jpg", quality=90)
+    found, read = surveyed(ImageData(kind="images", path=str(tmp_path)))
+    lost = [name.rpartition("/")[2] for name in found["ids"][~found["train"] & ~found["test"]]]
+    assert {"same.png", "mirrored.png", "darker.jpg"} <= set(lost) and len(lost) < 15
+    assert read["left_out"] == {"a copy of a held-out picture": len(lost)}
+
+
+def test_another_colour_or_a_mirror_image_under_another_label_is_no_copy(tmp_path):
+    shape = picture(0, (8, 8)).convert("L").resize((64, 64), Image.Resampling.BICUBIC)
+    black = Image.new("L", shape.size)
+    pictures = {"test/a": [shape, black, black], "train/a": [black, black, shape]}
+    pictures["train/b"] = [band.transpose(Image.Transpose.FLIP_LEFT_RIGHT) for band in pictures["test/a"]]
+    for name, bands in pictures.items():
+        (tmp_path / name).mkdir(parents=True)
+        Image.merge("RGB", bands).save(tmp_path / name / "1.png")
+    assert surveyed(ImageData(kind="images", path=str(tmp_path)))[1]["left_out"] == {}

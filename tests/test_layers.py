@@ -109,3 +109,28 @@ def test_a_model_without_a_grid_is_refused(images):
     for model in (nn.Sequential(nn.Flatten(), nn.Linear(192, 3)), scrambled):
         with pytest.raises(seann.InputError, match="no late layer of the model has a grid"):
             explain(model, "LayerGradCam", images)
+
+
+@pytest.mark.parametrize("scrambled", [False, True])
+def test_sixteen_tokens_are_a_grid_of_four_and_if_scrambled_the_trunk_before_them_is_taken(scrambled):
+    layers = nn.ModuleList(
+        [*(nn.Conv2d(3, 3, 1) for _ in range(4)), nn.Conv2d(3, 8, 4, 4), nn.LayerNorm(8), nn.Linear(8, 3)]
+    )
+    order = torch.tensor([0, 15, 3, 12, 10, 5, 9, 6, 7, 8, 4, 11, 13, 2, 14, 1]) if scrambled else torch.arange(16)
+
+    def forward(n, x):
+        trunk = n[2](n[1](n[0](x)))
+        return n[6](n[5](n[4].forward(trunk + n[3](trunk)).flatten(2).mT[:, order]).mean(1))
+
+    model, x = Around(forward, layers), torch.randn(2, 3, 16, 16)
+    layer, arrange = (layers[2], lambda t: t) if scrambled else (layers[5], lambda t: t.mT.unflatten(2, (4, 4)))
+    assert_same(model, x, by_hand(model, layer, x, arrange))
+
+
+def test_a_detector_that_noise_never_wakes():
+    model = nn.Sequential(nn.Conv2d(1, 1, 4), nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(1, 2))
+    model[0].weight.data[:], model[0].bias.data[:], model[4].weight.data[:] = 1, -15, 1
+    x = torch.zeros(1, 1, 16, 16)
+    x[..., :4, 12:] = 1
+    maps = explain(model, "LayerGradCam", x, 1)
+    assert maps[..., :4, 12:].sum() == maps.sum() > 0

@@ -12,7 +12,7 @@ from workflow import ROOT, picture
 import seann
 from seann import InputError, plugins, store
 from seann.config import NamedModel
-from seann.data.pictures import View
+from seann.data.view import View
 from seann.models import architectures
 from seann.models.classes import chosen_output, match
 from seann.models.outputs import Reading

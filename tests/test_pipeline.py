@@ -31,6 +31,8 @@ def test_a_run_writes_its_results_and_says_where(finished):
     assert "relevance_mass" in finished.output and str(finished.results / "report.html") in finished.output
     run = json.loads((finished.results / "run.json").read_text())
     assert run["devices"] == ["cpu"] and run["versions"]["torch"] and run["config"]["samples"] == 6
+    assert run["read"]["classes"] == {"=a": 5, "b$": 5}
+    assert finished.output.index("Read 10 samples") < finished.output.index("rule prepare_data")
     assert run["model"]["held_out"] == 10 and list(finished.results.glob("runs/*.json"))
 
 
@@ -147,7 +149,7 @@ from torch import nn
 class Network(nn.Sequential):
     def forward(self, x):
         logits = super().forward((255 * x).long() / 255)
-        return logits.where(x[:, :1, 0, 0] < 1, torch.nan)  # for a picture whose first pixel is white
+        return logits.where(x[:, :, 0, 0].mean(1, True) < 1, torch.nan)  # for a picture whose first pixel is white
 
 def network():
     return Network(nn.Conv2d(3, 4, 3), nn.ReLU(), nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(16, 2))
@@ -170,7 +172,9 @@ def test_a_cut_gradient_and_a_nan_neither_stop_a_run_nor_go_unsaid(project):
 
 
 def test_a_sample_whose_gradient_fails_is_left_out_for_every_method(project):
-    net = AWKWARD.replace("(255 * x).long() / 255", "(1e-3 + x) * (1 - x[:, :1, :1, :1]).sqrt()").replace("< 1", "< 2")
+    net = AWKWARD.replace("(255 * x).long() / 255", "(1e-3 + x) * (1 - x[..., :1, :1].mean(1, True)).sqrt()").replace(
+        "< 1", "< 2"
+    )
     (project.folder / "net.py").write_text(net)
     spoilt = sorted(project.folder.glob("photos/*.png"))[4]
     Image.new("RGB", (24, 16), "white").save(spoilt)

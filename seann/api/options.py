@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, field_validator
 
+from seann.limits import Rows
 from seann.models.predictor import Predictor
 from seann.tasks import GivenTask, Returns
 
@@ -15,7 +16,7 @@ class Options(BaseModel):
     grid: PositiveInt | tuple[PositiveInt, PositiveInt]
     columns: list[NonNegativeInt] | None
     seed: Annotated[int, Field(ge=0)]
-    rows: PositiveInt | None
+    rows: Rows | None
     output: str | int | None
     returns: Returns | None
 

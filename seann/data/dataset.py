@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from seann.data.pictures import View, box_mask, read_mask, read_picture
+from seann.data.pictures import box_mask, read_mask, read_picture
+from seann.data.view import View
 
 
 class Dataset:
@@ -57,4 +58,4 @@ class Dataset:
     def _picture(self, index: int) -> Image.Image:
         if "pixels" in self.arrays:
             return Image.fromarray(self.arrays["pixels"][index])
-        return read_picture(self.root / self.arrays["ids"][index])
+        return read_picture(self.root / self.arrays["ids"][index], int(self.arrays["bits"]))

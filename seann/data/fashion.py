@@ -12,7 +12,7 @@ from seann.errors import InputError, blame
 
 URL = "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion"
 CLASSES = ("T-shirt/top", "Trouser", "Pullover", "Dress", "Coat", "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot")
-TEST_IMAGES = 10_000
+WHOLE_SET = {"samples": 70_000, "classes": dict.fromkeys(CLASSES, 7000), "split": {"train": 60_000, "test": 10_000}}
 # Of the decompressed bytes, since mirrors recompress the files.
 SHA256 = {
     "train-images-idx3-ubyte": "c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888",

@@ -1,30 +1,15 @@
 """Which pictures an image data set holds, with their labels, masks, boxes and splits. No picture is opened here."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from unicodedata import normalize
 
 from seann.config import ImageData
+from seann.data import folders
+from seann.data.folders import Box, Item
+from seann.data.survey import Survey
 from seann.errors import InputError, blame
 from seann.plugins import hint
-
-SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".ppm", ".pgm"}
-_UNREADABLE = {".heic", ".heif", ".dcm"}
-HELD_OUT = {
-    **dict.fromkeys(("train", "training"), False),
-    **dict.fromkeys(("test", "testing", "val", "valid", "validation"), True),
-}
-Box = tuple[float, float, float, float]  # left, top, right, bottom, in pixels
-
-
-class Item(NamedTuple):
-    path: str  # relative to the root, and the sample's id
-    label: str | None = None
-    mask: str | None = None
-    box: Box | None = None
-    test: bool | None = None
-    values: tuple[float, ...] | None = None  # in place of a label: which of several apply, or a regression's numbers
 
 
 def root_of(data: ImageData) -> Path:
@@ -32,28 +17,32 @@ def root_of(data: ImageData) -> Path:
     return path.parent if path.is_file() else path
 
 
-def listing(data: ImageData) -> list[Item]:
-    """The items of the chosen classes, sorted by path."""
-    path = Path(data.path)
+def listing(data: ImageData, survey: Survey | None = None) -> list[Item]:
+    """The items of the chosen classes, sorted by path. `survey` is told what was left out."""
+    path, survey = Path(data.path), survey or Survey()
     with blame(f"data.path ({path})"):
         if not path.exists():
             raise InputError("no such file or folder")
-        if path.is_file() and data.kind == "images":
-            from seann.data.sample_list import read  # pandas loads only for a list
+        if data.kind != "images":
+            items = list({"cub": _cub, "tiny_imagenet": _tiny_imagenet}[data.kind](path))
+        elif path.is_file():
+            from seann.data import sample_list  # pandas loads only for a list
 
-            items = [Item(*fields) for fields in read(path, HELD_OUT, data)]
-        else:
-            items = list({"images": _folder, "cub": _cub, "tiny_imagenet": _tiny_imagenet}[data.kind](path))
-        if not path.is_file() and data.target_col:
+            items = sample_list.read(data, survey)
+        elif data.target_col:
             raise InputError("`target_col` names a column of a list of pictures, and this is a folder")
-        if data.task == "regression":
-            items = [item._replace(label=None) for item in items]  # folders' names are no numbers
+        else:
+            items = folders.read(path, data.splits, survey)
         if not items:
             raise InputError("found no pictures")
+    items = [item._replace(label=item.label and normalize("NFC", item.label)) for item in items]  # macOS splits accents
     if data.classes is not None:
         present = sorted({item.label for item in items if item.label})
-        wanted = {_class_named(name, present) for name in data.classes}
+        wanted = {_class_named(normalize("NFC", name), present) for name in data.classes}
+        survey.leave_out("not among `data.classes`", sum(item.label not in wanted for item in items))
         items = [item for item in items if item.label in wanted]
+    if data.task == "regression":
+        items = [item._replace(label=None) for item in items]  # folders' names are no numbers
     return sorted(items, key=lambda item: item.path)
 
 
@@ -64,32 +53,6 @@ def _class_named(name: str, present: list[str]) -> str:
         if name.casefold() in (label.casefold(), rest.casefold()) or (rest and name.lstrip("0") == number.lstrip("0")):
             return label
     raise InputError(f"data.classes: no class {name!r}; {hint(name, present[:200])}")
-
-
-def _pictures(root: Path) -> Iterator[Path]:
-    for folder, subfolders, names in os.walk(root, followlinks=True):
-        subfolders[:] = [name for name in subfolders if not name.startswith((".", "__MACOSX", "@eaDir"))]
-        for path in (Path(folder, name).relative_to(root) for name in names if not name.startswith(".")):
-            if path.suffix.lower() in _UNREADABLE:
-                raise InputError(f"{path} is in a format that we can't read; convert it to PNG or JPEG")
-            if path.suffix.lower() in SUFFIXES:
-                yield path
-
-
-def _folder(root: Path) -> Iterator[Item]:
-    paths = list(_pictures(root))
-    tops = {path.parts[0].lower() if len(path.parts) > 1 else None for path in paths}
-    if {"images", "masks"} <= tops:
-        raise InputError("`images` and `masks` look like no classes; pair them in a CSV with the columns path and mask")
-    depth = int(len(tops) > 1 and tops <= HELD_OUT.keys())
-    classes = [path.parts[depth] if len(path.parts) > depth + 1 else None for path in paths]
-    if None in classes and len(set(classes)) > 1:
-        raise InputError(f"{paths[classes.index(None)]} lies beside the class folders; move it into one, or away")
-    labelled = len(set(classes)) > 1
-    for path, label in zip(paths, classes, strict=True):
-        yield Item(
-            path.as_posix(), label if labelled else None, test=HELD_OUT[path.parts[0].lower()] if depth else None
-        )
 
 
 def _by_first_word(path: Path) -> dict[str, str]:

@@ -1,104 +1,123 @@
 """A table as model inputs. Every statistic comes from the training rows alone."""
 
-import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+import pyarrow as pa
 
 from seann.config import TableData
-from seann.data import cells, sheets, targets
-from seann.data.splits import split
+from seann.data import columns, sheets, targets
+from seann.data.columns import MAX_CATEGORIES
+from seann.data.footers import without_footers
+from seann.data.splits import split, strata
+from seann.data.survey import Survey, some
+from seann.data.targets import Targets
 from seann.errors import InputError, blame
 
-MAX_CATEGORIES = 32  # the rarer ones share one input
 MAX_INPUT_VALUES = 100_000_000
+_KEEP_APART = "list the column in `categorical_cols`"
 
 
-def prepare(data: TableData, seed: int) -> dict[str, Any]:
-    """The arrays of the data artifact."""
+def prepare(data: TableData, seed: int, survey: Survey | None = None) -> dict[str, Any]:
+    """The arrays of the data artifact. `survey` is told what was left out or merged."""
+    survey = survey or Survey()
     with blame(data.path):
-        frame = sheets.read(Path(data.path), targets.names(data.target_col)[0])
-        _refuse_totals(frame)
-        wanted = [sheets.column(name, frame) for name in targets.names(data.target_col)]
-        deleted, dated, categorical = (
-            _named(frame, key, getattr(data, key)) for key in ("cols_to_delete", "datetime_cols", "categorical_cols")
-        )
-        # Sorted, so that the order of a file's columns changes nothing.
-        names = [name for name in sorted(frame, key=sheets.plain) if name not in {*wanted, *deleted}]
-        names = [name for name in names if len(cells.tidy(frame[name]))]
-        if not names:
-            raise InputError("no column is left to explain")
-        dated |= {name for name in names if name not in categorical and _all_dates(frame[name])}
-        regression = data.task == "regression"
-        maybe = [name for name in names if name not in dated | categorical] + wanted * regression
-        numeric = cells.numbers(frame[maybe], data.decimal)
-        classes, labels, known = targets.read(frame, wanted, data.task, numeric, wanted[0] in categorical)
-
-        columns = {}
-        for name in names:
-            if name in dated:
-                values = cells.dates(frame[name], data.date_format)
-            else:
-                values = numeric[name] if name in numeric else cells.categories(frame[name], name in categorical)
-            columns[name] = values[known]
-        if data.task == "classification" and not 2 <= len(classes) <= max(20, len(labels) / 2):
-            raise InputError(f"the target {wanted[0]!r} has {len(classes)} classes in {len(labels)} rows; check `task`")
-        table = pd.DataFrame(columns)
-        table[wanted] = labels.reshape(len(labels), -1)
-        # Copies of a row stay on one side.
-        groups = table.groupby([*names, *wanted], sort=False, dropna=False).ngroup()
-        test = split(targets.strata(labels), groups.to_numpy(), data.test_share, seed)
-        parts = []
-        for values in columns.values():
-            parts.append(_encode(values, ~test))
+        ids, features, (classes, labels) = _read(data, survey)
+        pa.default_memory_pool().release_unused()  # the text's, which Arrow would keep for itself
+        test = split(strata(labels), _copies(features, labels), data.test_share, seed)
+        parts: list[np.ndarray] = []
+        for name, values in features.items():
+            survey.columns[name], survey.missing[name] = columns.kind_of(values), int(values.isna().sum())
+            parts.append(_encode(values, ~test, survey))
             if sum(part.size for part in parts) > MAX_INPUT_VALUES:
                 raise InputError(f"once its categories are encoded, the table is past {MAX_INPUT_VALUES:,} values")
     return {
-        "ids": np.flatnonzero(known).astype(str),
+        "ids": ids.astype(f"U{len(str(ids[-1]))}"),
         "labels": labels,
         "classes": classes,
         "train": ~test,
         "test": test,
         "inputs": np.concatenate(parts, axis=1),
         "columns": np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts]),
-        "names": np.array(names),
+        "names": np.array(list(features)),
     }
 
 
-def _named(frame: pd.DataFrame, key: str, names: list[str]) -> set[str]:
-    with blame(key):
-        return {sheets.column(name, frame) for name in names}
-
-
-def _refuse_totals(frame: pd.DataFrame) -> None:
-    for name, cell in frame.iloc[-1].items():
-        is_label = re.fullmatch(r"(grand )?totals?:?|sum|mean|average", str(cell), re.IGNORECASE)
-        if is_label and (frame[name] == cell).sum() == 1:
-            raise InputError(f"line {frame.index[-1]} looks like a summary ({cell!r}), not a sample; remove it")
-
-
-def _all_dates(values: pd.Series) -> bool:
-    return all(re.match(cells.DATE, value) for value in cells.tidy(values))
-
-
-def _encode(values: pd.Series, train: np.ndarray) -> np.ndarray:
-    """One source column -> (rows, parts), centred, so that zero, the baseline, is the training mean."""
-    if values.dtype == object:
-        raw = pd.factorize(values)[0][:, None]  # by first appearance, so that spelling can't reorder the inputs
-        hot = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=MAX_CATEGORIES, sparse_output=False)
-        steps = make_pipeline(hot, StandardScaler(with_std=False))
+def _read(data: TableData, survey: Survey) -> tuple[np.ndarray, dict[str, pd.Series], Targets]:
+    """For the rows that have a target: their numbers, the features and the targets."""
+    frame = without_footers(sheets.read(data, targets.names(data.target_col)[0], survey), survey)
+    wanted = [sheets.column(name, frame) for name in targets.names(data.target_col)]
+    kinds, deleted = columns.declared(frame, data), columns.named(frame, data, "cols_to_delete")
+    survey.columns_left_out |= dict.fromkeys(deleted, "it is in `cols_to_delete`")
+    # Sorted, so that the order of a file's columns changes nothing.
+    names = [name for name in sorted(frame, key=sheets.plain) if name not in {*wanted, *deleted}]
+    exact = kinds.get(wanted[0]) == "category" or frame.attrs.get("typed", False)
+    if data.task == "classification":
+        answers = [targets.class_cells(frame[wanted[0]], data.missing, exact, _KEEP_APART)]
     else:
-        if pd.api.types.is_datetime64_any_dtype(values):
-            when = values.dt
-            raw = np.stack(
-                [when.year, when.month, when.day, when.day_of_week, when.hour + when.minute / 60], 1, dtype=float
+        answers = [targets.value_cells(frame[name], data.missing) for name in wanted]
+    known = np.all([cells.codes >= 0 for cells in answers], 0)
+    survey.leave_out("no target", (~known).sum())
+    if not known.any():
+        raise InputError(f"no row has a value for {some(wanted)}")
+
+    # A regression's target has a say in the file's decimal mark.
+    numeric = dict.fromkeys(wanted if data.task == "regression" else [], "number")
+    for name, cells in zip(numeric, answers, strict=False):
+        if not cells.match(".*[0-9].*").any():
+            raise InputError(f"the target {name!r} is not numeric; is the task classification?")
+    features = columns.read(frame, [*names, *numeric], kinds | numeric, data, survey, known)
+    if data.task == "classification":
+        found = targets.classes(answers[0], exact, _KEEP_APART, survey)
+        if not 2 <= len(found.classes) <= max(20, known.sum() / 2):
+            raise InputError(
+                f"the target {wanted[0]!r} has {len(found.classes)} classes in {known.sum()} rows; check `task`"
             )
-        else:
-            raw = values.to_numpy(float)[:, None]
-        steps = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler())
-    return steps.fit(raw[train]).transform(raw).astype(np.float32)
+    elif data.task == "multilabel":
+        found = targets.of_values([targets.applying(cells)[known] for cells in answers], data.task)
+    else:
+        found = targets.of_values([features.pop(name) for name in wanted], data.task)
+    if not features:
+        raise InputError("no column is left to explain")
+    return np.flatnonzero(known), features, found
+
+
+def _copies(features: dict[str, pd.Series], labels: np.ndarray) -> np.ndarray:
+    """A number for each row, shared by its copies, which must stay on one side of the split."""
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(features, copy=False), index=False).to_numpy()
+    own = pd.util.hash_pandas_object(pd.DataFrame(labels), index=False).to_numpy()
+    return pd.factorize(hashes ^ own)[0]
+
+
+def _encode(values: pd.Series, train: np.ndarray, survey: Survey) -> np.ndarray:
+    """One source column -> (rows, parts), centred, so that zero, the baseline, is the training mean."""
+    if columns.kind_of(values) == "category":
+        return _one_hot(values, train, survey)
+    if columns.kind_of(values) == "date":
+        when = values.dt
+        parts = pd.DataFrame(
+            dict(enumerate([when.year, when.month, when.day, when.day_of_week, when.hour + when.minute / 60]))
+        )
+    else:
+        parts = values.to_frame()
+    parts = parts.astype(float).fillna(parts[train].median()).fillna(0)
+    centre, spread = parts[train].mean(), parts[train].std(ddof=0)
+    varies = parts[train].max() > parts[train].min()
+    return ((parts - centre) / spread.where(varies, 1)).to_numpy(np.float32)
+
+
+def _one_hot(values: pd.Series, train: np.ndarray, survey: Survey) -> np.ndarray:
+    """Missing cells are a category too. One that no training row has counts as rare, or else as none."""
+    codes = pd.factorize(values)[0] + 1  # by first appearance, so that spelling can't reorder the inputs
+    counts = np.bincount(codes[train], minlength=codes.max() + 1)
+    own = np.flatnonzero(counts)
+    crowded = len(own) >= MAX_CATEGORIES
+    if crowded:
+        own = np.sort(np.argsort(counts, kind="stable")[1 - MAX_CATEGORIES :])
+        survey.notes.append(f"column {values.name!r}: all but its {len(own)} commonest categories count as one")
+    places = np.full(len(counts), len(own))
+    places[own] = np.arange(len(own))
+    vectors = np.eye(len(own) + 1)[:, : len(own) + crowded]
+    mean = np.bincount(places, counts, len(vectors)) @ vectors / counts.sum()
+    return (vectors - mean).astype(np.float32)[places[codes]]

@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat
 from torch import Tensor
 
 from seann.explainers.base import GeneralEnsemble
+from seann.limits import Draws
 from seann.models.masking import drops, random_subsets
 from seann.schema import ProperShare
 
@@ -35,7 +36,7 @@ class Optimised(GeneralEnsemble):
 
     batched = True
 
-    def init_ensemble(self, masks: PositiveInt = 100, share: ProperShare = 0.2) -> None:
+    def init_ensemble(self, masks: Draws = 100, share: ProperShare = 0.2) -> None:
         self.masks, self.share = masks, share
 
     def combine(self, heatmaps: Tensor, **kwargs: Any) -> Tensor:

@@ -8,18 +8,25 @@ from typing import Any
 import numpy as np
 import torch
 from captum import attr
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat
 from torch import Tensor
 
 from seann.errors import InputError, blame
 from seann.explainers import gradcam, perturbation, rules
 from seann.explainers.base import GeneralExplainer
+from seann.limits import Draws, Pixels, Rows, Steps
 from seann.models.numerics import full_precision
 from seann.models.plugin import obstacles, require
 from seann.plugins import CAPTUM_METHODS, GRADIENT_METHODS, PERTURBATION_METHODS, bind, hint, spelled
+from seann.schema import adapt
 from seann.seeds import generator, global_seed
 
 _CAMS = ("LayerGradCam", "GuidedGradCam")
+_COUNTS = {
+    "n_steps": Steps,
+    "n_samples": Rows,
+    **dict.fromkeys(("sliding_window_shapes", "strides"), Pixels | list[Pixels]),
+}
 _SET_BY_US = {
     *("self", "inputs", "target", "additional_forward_args", "internal_batch_size", "return_convergence_delta"),
     *("feature_mask", "perturbations_per_eval", "return_input_shape", "show_progress", "kwargs"),
@@ -46,10 +53,10 @@ class CaptumExplainer(GeneralExplainer):
 
     def init_explainer(
         self,
-        noise_draws: PositiveInt | None = None,
+        noise_draws: Draws | None = None,
         noise_level: NonNegativeFloat = 0.15,
         layer: str | int | None = None,
-        grid: PositiveInt | None = None,
+        grid: Pixels | None = None,
         **options: Any,
     ) -> None:
         """`noise_draws` turns on the noise tunnel. `options` go to Captum's `attribute`."""
@@ -143,6 +150,8 @@ def _refuse_unknown(method: str, params: Mapping[str, Any]) -> None:
     allowed |= {"layer", "interpolate_mode"} if method in _CAMS else set()
     for key in params.keys() - allowed:
         raise InputError(f"{method} has no parameter {key!r}; {hint(key, sorted(allowed))}")
+    for key in params.keys() & _COUNTS:
+        adapt(key, _COUNTS[key], params[key])
 
 
 def _needs(method: str) -> tuple[str, ...]:

@@ -5,10 +5,11 @@ reading of a shape is tried. Halves of the image are changed, and the layer must
 """
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import torch
@@ -17,11 +18,16 @@ from torch.autograd.graph import GradientEdge, get_gradient_edge
 
 from seann.errors import InputError
 from seann.models.predictor import Predictor
+from seann.models.trace import steps_behind
 from seann.plugins import hint
 from seann.seeds import generator
 
 _MOST_EXTRA_TOKENS = 16  # class, distillation and register tokens
-_ALIGNED = 0.3  # the least correlation between where the image changed and where the layer did
+_ALIGNED = 0.25  # the least correlation, beyond chance, between where the image changed and where the layer did
+_KEEPS_PLACES = re.compile(
+    r"(torch::autograd::)?(AccumulateGrad|ToCopy|Clone|Convolution|\w*(Batch|Group)Norm|\w*Pool2D|(Add|Sub|Mul|Div|Cat)Back"
+    r"|\w*[Ee]lu|Hard\w+|Silu|Mish|Sigmoid|Tanh|Softplus|Threshold)",
+)
 _AT_ONCE = 24  # candidates whose values are held at a time
 
 
@@ -53,6 +59,16 @@ class Layout(NamedTuple):
 class _Candidate(NamedTuple):
     site: Site
     live: dict[Layout, bool]  # each reading of its shape, and whether the logits depend on that grid
+    node: Any  # its own in autograd's graph
+    ends: tuple[Any, Any]  # the image's and the logits'
+
+    def keeps_places(self) -> bool:
+        """Whether no step so far can have moved a value to another place or axis, so that there is nothing to test."""
+        return all(_KEEPS_PLACES.match(node.name()) for node in steps_behind(self.node))
+
+    def is_trunk(self) -> bool:
+        """Whether every path from the image to the logits passes it."""
+        return self.ends[0] not in steps_behind(self.ends[1], without=self.node)
 
 
 @contextmanager
@@ -86,22 +102,38 @@ def find(model: Predictor, like: Tensor, name: str | None, side: str = "output")
         candidates = candidates[(len(candidates) - 1) // 3 :]  # the first layers know edges, and nothing of classes
     else:
         candidates = _candidates(model, probes[:1], [name], lambda site, _: site.side == side)
-    for stop in range(len(candidates), 0, -_AT_ONCE):
-        batch = candidates[max(0, stop - _AT_ONCE) : stop]
-        responses = _responses(model, [candidate.site for candidate in batch], probes)
-        for site, live in reversed(batch):
-            alignments = {layout: _alignment(layout, responses[site]) for layout in live}
-            best = max(alignments, key=alignments.__getitem__)
-            if alignments[best] > _ALIGNED and live[best]:
-                return site, best
-            if name is not None and responses[site][0].ndim == 4:
-                return site, next(iter(live))  # the user's choice, read as Captum reads it
+    trunk_only = False
+    for candidate, responses in _last_first(model, candidates, probes):
+        site, as_captum_reads_it = candidate.site, next(iter(candidate.live))
+        if trunk_only and not candidate.is_trunk():
+            continue
+        if candidate.keeps_places() and not as_captum_reads_it.channels_last:
+            return site, as_captum_reads_it
+        alignments = {layout: _alignment(layout, responses()[site]) for layout in candidate.live}
+        best = max(alignments, key=alignments.__getitem__)
+        if alignments[best] > _ALIGNED and candidate.live[best]:
+            return site, best
+        if name is not None and responses()[site][0].ndim == 4:
+            return site, as_captum_reads_it  # the user's choice
+        # Where the whole model's last grid is scrambled, a side branch before it would show only a part.
+        is_usual_grid = responses()[site][0].ndim == 4 or as_captum_reads_it.channels_last
+        trunk_only |= is_usual_grid and candidate.live[best] and candidate.is_trunk()
     if name is not None:
         raise InputError(f"layer {name!r} does not have a grid of cells or tokens that the logits depend on")
     raise InputError(
         "no late layer of the model has a grid of cells or tokens that lies over the image. Name one in `layer`, "
         "or use Occlusion. The layers of a function or of TorchScript can't be reached"
     )
+
+
+def _last_first(
+    model: Predictor, candidates: list[_Candidate], probes: Tensor
+) -> Iterator[tuple[_Candidate, Callable[[], dict[Site, list[Tensor]]]]]:
+    """Each with a function that gives its responses to the probes, from passes that it shares with its neighbours."""
+    for stop in range(len(candidates), 0, -_AT_ONCE):
+        batch = candidates[max(0, stop - _AT_ONCE) : stop]
+        responses = cache(partial(_responses, model, [candidate.site for candidate in batch], probes))
+        yield from ((candidate, responses) for candidate in reversed(batch))
 
 
 def _probes(like: Tensor) -> Tensor:
@@ -138,18 +170,26 @@ def _candidates(
         if is_new and layouts and suits(site, edge):
             found[site] = edge, layouts
 
+    image = probe.clone().requires_grad_()
     with torch.enable_grad(), watching(model.network, names, see):
-        logits = model.findings.reading.logits(model.network, probe.clone().requires_grad_())
+        logits = model.findings.reading.logits(model.network, image)
+    ends = get_gradient_edge(image).node, logits.grad_fn
     if not found:
         return []
     weights = logits.new_tensor(generator(0, "layers").standard_normal(logits.shape))
     slopes = torch.autograd.grad(logits, [edge for edge, _ in found.values()], weights, allow_unused=True)
     candidates = [
-        _Candidate(site, {layout: bool(layout.grid(slope).any()) for layout in layouts})
-        for (site, (_, layouts)), slope in zip(found.items(), slopes, strict=True)
+        _Candidate(site, {layout: _is_live(layout, slope) for layout in layouts}, edge.node, ends)
+        for (site, (edge, layouts)), slope in zip(found.items(), slopes, strict=True)
         if slope is not None
     ]
     return [candidate for candidate in candidates if any(candidate.live.values())]
+
+
+def _is_live(layout: Layout, slopes: Tensor) -> bool:
+    """After a transformer's last attention only the class token reaches the logits, and it is no grid's cell."""
+    live_cells = int(layout.grid(slopes)[0].any(0).sum())
+    return live_cells > (0 if slopes.ndim == 4 else min(_MOST_EXTRA_TOKENS, layout.rows * layout.columns // 4))
 
 
 def _layouts(shape: torch.Size, image: torch.Size, batch: int) -> Iterator[Layout]:
@@ -164,10 +204,10 @@ def _layouts(shape: torch.Size, image: torch.Size, batch: int) -> Iterator[Layou
     if len(shape) == 3 and batch in shape[:2]:
         batch_axis = shape.index(batch)
         for channels_last, tokens in ((True, shape[1 - batch_axis]), (False, shape[2])):
-            for extra in range(min(_MOST_EXTRA_TOKENS + 1, tokens)):
+            for extra in range(min(_MOST_EXTRA_TOKENS, max(5, tokens // 5), tokens - 1) + 1):
                 rows = max(1, round(math.sqrt((tokens - extra) * height / width)))
                 columns, rest = divmod(tokens - extra, rows)
-                if rest == 0 and fits(rows, columns):
+                if rest == 0 and fits(rows, columns) and abs(rows * width - columns * height) < max(image):
                     yield from (Layout(rows, columns, channels_last, first, batch_axis) for first in {extra, 0})
 
 
@@ -177,17 +217,16 @@ def _responses(model: Predictor, sites: list[Site], probes: Tensor) -> dict[Site
 
     def see(site: Site, tensor: Tensor) -> None:
         if site in sites:
-            responses[site].append(tensor.detach().clone())
+            responses[site].append(tensor.clone())
 
-    # With a gradient asked for, so that the model takes the same route as it will, and no fused shortcut.
     for probe in probes.split(1):
-        with torch.enable_grad(), watching(model.network, {site.layer for site in sites}, see):
-            model.findings.reading.logits(model.network, probe.clone().requires_grad_())
+        with torch.no_grad(), watching(model.network, {site.layer for site in sites}, see):
+            model.findings.reading.logits(model.network, probe)
     return responses
 
 
 def _alignment(layout: Layout, responses: list[Tensor]) -> float:
-    """How well the cells tell top from bottom and left from right: the worse of two correlations."""
+    """How well the cells tell top from bottom and left from right: the worse of two correlations, less chance."""
     if len(responses) < 5 or len({response.shape for response in responses}) > 1:
         return 0
     clean, *others = (layout.grid(response)[0].float().cpu() for response in responses)
@@ -198,4 +237,4 @@ def _alignment(layout: Layout, responses: list[Tensor]) -> float:
             lean = (first - second) / (first + second + 1e-30)
             half = ((cells - 1) / 2 - torch.arange(cells)).sign().unsqueeze(1 - axis).expand_as(lean)
             correlations.append(float(torch.stack([lean, half]).flatten(1).corrcoef()[0, 1].nan_to_num()))
-    return min(correlations, default=0)
+    return min(correlations, default=0) - (layout.rows * layout.columns) ** -0.5

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from seann.explainers.base import GeneralEnsemble
 from seann.explainers.probe import Probe
+from seann.limits import Rows
 from seann.models.masking import blur
 from seann.scaling import rescale
 from seann.seeds import generator
@@ -32,7 +33,7 @@ class ProbedSEA(GeneralEnsemble):
 
     batched = True
 
-    def init_ensemble(self, budget: Annotated[int, Field(ge=8)] = 200) -> None:
+    def init_ensemble(self, budget: Annotated[Rows, Field(ge=8)] = 200) -> None:
         self.budget = budget
 
     def combine(self, heatmaps: Tensor, **kwargs: Any) -> Tensor:

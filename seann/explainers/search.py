@@ -3,11 +3,11 @@
 from typing import Any
 
 import torch
-from pydantic import PositiveInt
 from torch import Tensor
 
 from seann.explainers.base import GeneralExplainer
 from seann.grid import Features
+from seann.limits import Regions
 from seann.models.masking import masked_logits
 
 
@@ -19,7 +19,7 @@ class GreedySearch(GeneralExplainer):
 
     batched = True
 
-    def init_explainer(self, regions: PositiveInt = 7) -> None:
+    def init_explainer(self, regions: Regions = 7) -> None:
         self.regions = regions
 
     def explain(self, x_in: Tensor, **kwargs: Any) -> Tensor:

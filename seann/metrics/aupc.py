@@ -4,11 +4,11 @@ from typing import Literal
 
 import numpy as np
 import torch
-from pydantic import PositiveInt
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
 from seann.errors import InputError
+from seann.limits import Pixels
 from seann.metrics.base import BuiltIn
 from seann.metrics.trial import Subject
 from seann.models.predictor import pick
@@ -25,7 +25,7 @@ class Aupc(BuiltIn):
         self,
         attributions: Tensor,
         subject: Subject,
-        window: PositiveInt | None = None,
+        window: Pixels | None = None,
         score: Literal["probability", "logit"] = "probability",
     ) -> Tensor:
         trial = subject.trial

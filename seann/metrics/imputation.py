@@ -1,8 +1,9 @@
 """ROAD's linear imputation (Rong et al., 2022): each missing pixel is the weighted mean of its neighbours."""
 
 import numpy as np
-from numba import njit
 from scipy.linalg.lapack import dpbsv
+
+from seann.compiling import compiled
 
 
 def impute(image: np.ndarray, missing: np.ndarray) -> np.ndarray:
@@ -16,7 +17,7 @@ def impute(image: np.ndarray, missing: np.ndarray) -> np.ndarray:
     return filled
 
 
-@njit(cache=True)
+@compiled()
 def _system(image: np.ndarray, missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The lower band (unknowns, width) of the positive definite system, and its right sides (C, unknowns)."""
     channels, height, width = image.shape

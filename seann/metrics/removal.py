@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat
 from torch import Tensor
 
+from seann.limits import Steps
 from seann.metrics.base import BuiltIn
 from seann.metrics.trial import Fill, Subject
 from seann.models.predictor import pick
@@ -38,12 +39,12 @@ def _drop(subject: Subject, share: float, fill: Fill, keep: bool) -> Tensor:
 
 
 class Deletion(BuiltIn):
-    def get_deletion(self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline") -> Tensor:
+    def get_deletion(self, _: Tensor, subject: Subject, steps: Steps = 20, fill: Fill = "baseline") -> Tensor:
         return _response_area(subject, steps, fill, keep=False)
 
 
 class Insertion(BuiltIn):
-    def get_insertion(self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline") -> Tensor:
+    def get_insertion(self, _: Tensor, subject: Subject, steps: Steps = 20, fill: Fill = "baseline") -> Tensor:
         return _response_area(subject, steps, fill, keep=True)
 
 
@@ -60,7 +61,7 @@ class Sufficiency(BuiltIn):
 class AucTp(BuiltIn):
     needs = ("classes",)
 
-    def get_auc_tp(self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline") -> Tensor:
+    def get_auc_tp(self, _: Tensor, subject: Subject, steps: Steps = 20, fill: Fill = "baseline") -> Tensor:
         trial, counts = subject.trial, _counts(subject, steps)
         model, answers = trial.model, trial.model.own_answers(trial.inputs)
         if answers is None:
@@ -75,7 +76,7 @@ class AucTp(BuiltIn):
 
 
 class Monotonicity(BuiltIn):
-    def get_monotonicity(self, _: Tensor, subject: Subject, steps: PositiveInt = 20, fill: Fill = "baseline") -> Tensor:
+    def get_monotonicity(self, _: Tensor, subject: Subject, steps: Steps = 20, fill: Fill = "baseline") -> Tensor:
         counts = _counts(subject, steps)
         curve = subject.trial.response(subject.logits(counts, fill, keep=True))
         sizes = curve.new_tensor(counts).diff()
@@ -86,7 +87,7 @@ class Monotonicity(BuiltIn):
 class Road(BuiltIn):
     needs = ("images",)
 
-    def get_road(self, _: Tensor, subject: Subject, steps: PositiveInt = 20, noise: NonNegativeFloat = 0.01) -> Tensor:
+    def get_road(self, _: Tensor, subject: Subject, steps: Steps = 20, noise: NonNegativeFloat = 0.01) -> Tensor:
         from seann.metrics.imputation import impute  # SciPy and numba load only where they are used
 
         trial, counts = subject.trial, _counts(subject, steps)

@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveFloat
 from scipy.stats import rankdata
 from torch import Tensor
 
+from seann.limits import Draws
 from seann.metrics.base import BuiltIn
 from seann.metrics.subsets import correlation
 from seann.metrics.trial import Subject, Trial
@@ -40,7 +41,7 @@ def randomised(model: Predictor, seed: int) -> Predictor:
 
 class Sensitivity(BuiltIn):
     def get_sensitivity(
-        self, attributions: Tensor, subject: Subject, draws: PositiveInt = 5, radius: PositiveFloat = 0.02
+        self, attributions: Tensor, subject: Subject, draws: Draws = 5, radius: PositiveFloat = 0.02
     ) -> Tensor:
         trial, changes = subject.trial, []
         for draw in range(draws):

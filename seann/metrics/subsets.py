@@ -7,6 +7,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from seann.limits import Draws
 from seann.metrics.base import BuiltIn
 from seann.metrics.trial import Subject, Trial
 from seann.models.masking import drops, random_subsets
@@ -14,7 +15,7 @@ from seann.models.predictor import pick
 from seann.schema import ProperShare
 from seann.seeds import generator
 
-Draws = Annotated[int, Field(ge=3)]
+Several = Annotated[Draws, Field(ge=3)]
 
 
 def removals(trial: Trial, draws: int, share: float) -> tuple[Tensor, Tensor]:
@@ -49,7 +50,7 @@ def correlation(a: Tensor, b: Tensor) -> Tensor:
 
 class FaithfulnessCorrelation(BuiltIn):
     def get_faithfulness_correlation(
-        self, attributions: Tensor, subject: Subject, draws: Draws = 100, share: ProperShare = 0.2
+        self, attributions: Tensor, subject: Subject, draws: Several = 100, share: ProperShare = 0.2
     ) -> Tensor:
         subsets, falls = removals(subject.trial, draws, share)
         return correlation((subsets @ attributions.double()[..., None])[..., 0], falls)
@@ -60,7 +61,7 @@ class Infidelity(BuiltIn):
         self,
         attributions: Tensor,
         subject: Subject,
-        draws: Draws = 100,
+        draws: Several = 100,
         share: ProperShare = 0.2,
         perturbation: Literal["removal", "noise"] = "removal",
     ) -> Tensor:

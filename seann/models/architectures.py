@@ -13,6 +13,7 @@ from torch.nn.parameter import is_lazy
 from seann import plugins
 from seann.config import CustomModel, NamedModel
 from seann.errors import InputError, blame
+from seann.limits import Widths
 from seann.models import heads
 from seann.models.outputs import Reading
 
@@ -27,7 +28,7 @@ def fashion_cnn() -> nn.Module:
     )
 
 
-def mlp(inputs: int, hidden: tuple[int, ...] = (64, 64)) -> nn.Module:
+def mlp(inputs: int, hidden: Widths = (64, 64)) -> nn.Module:
     sizes = (inputs, *hidden)
     return nn.Sequential(
         *(layer for a, b in pairwise(sizes) for layer in (nn.Linear(a, b), nn.ReLU())), nn.Linear(sizes[-1], 1)

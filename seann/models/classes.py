@@ -18,6 +18,7 @@ def match(classes: list[str], model: Any, width: int) -> tuple[list[str], np.nda
     else:
         # Numbers are output indices. Other names are in sorted order, as torchvision's ImageFolder trains them.
         numbered = all(name.isdecimal() for name in classes)
+        numbered = numbered and len(set(map(int, classes))) == len(classes)  # 01 beside 1 is a code
         classes = [str(int(name)) for name in classes] if numbered else classes
         spellings = [*_imagenet(model, width), [str(output) for output in range(width)] if numbered else classes]
     for spelling in spellings:

@@ -21,6 +21,10 @@ def build_estimator(model: SklearnModel, task: str, seed: int) -> Any:
     return estimator
 
 
+def fit(estimator: Any, inputs: np.ndarray, labels: np.ndarray, task: str) -> None:
+    estimator.fit(inputs.astype(float), labels.astype(int) if task == "multilabel" else labels)
+
+
 def to_state(estimator: Any) -> dict[str, Tensor]:
     from skops.io import dumps
 

@@ -25,6 +25,7 @@ class Meter:
     """Counts the rows that pass through a model."""
 
     rows: float = 0
+    gradient_rows: float = 0  # those among them that a gradient is taken of
 
 
 class Predictor(nn.Module):
@@ -142,6 +143,7 @@ class Predictor(nn.Module):
         if self._findings is None:
             self.accept(inputs)
         self.meter.rows += len(inputs)
+        self.meter.gradient_rows += len(inputs) * inputs.requires_grad
         parts = [self.findings.reading.logits(self.network, part) for part in inputs.split(self.budget(inputs))]
         return parts[0] if len(parts) == 1 else torch.cat(parts)
 
@@ -187,9 +189,10 @@ class Predictor(nn.Module):
         for start in range(0, len(inputs), size):
             real = min(size, len(inputs) - start)
             index = torch.arange(start, start + (real if inputs.ndim == 2 else size)).clamp(max=len(inputs) - 1)
-            before = self.meter.rows
+            before = dict(vars(self.meter))
             results.append(function(*(tensor[index] for tensor in tensors))[:real].detach())
-            self.meter.rows = before + (self.meter.rows - before) * real / len(index)
+            for kind, rows in before.items():  # padding isn't counted
+                setattr(self.meter, kind, rows + (getattr(self.meter, kind) - rows) * real / len(index))
         return torch.cat(results)
 
 

@@ -1,6 +1,6 @@
 """Watch one pass for the steps that can hide part of a model from its gradient."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -53,14 +53,17 @@ class Trace(TorchFunctionMode):
             self._subtracted |= {tensor.data_ptr(): tensor for tensor in tensors}  # held, so that addresses stay theirs
 
 
-def has_own_backward(output: Tensor) -> bool:
-    """Whether an `autograd.Function` or a module's backward hook lies behind `output`."""
-    waiting, seen = [output.grad_fn], set()
+def steps_behind(last: Any, without: Any = None) -> Iterator[Any]:
+    """Every node of autograd's graph from the node `last` back, on paths that don't pass `without`."""
+    waiting, seen = [last], {without}
     while waiting:
         node = waiting.pop()
-        if isinstance(node, BackwardCFunction):
-            return True
         if node is not None and node not in seen:
             seen.add(node)
             waiting += [earlier for earlier, _ in node.next_functions]
-    return False
+            yield node
+
+
+def has_own_backward(output: Tensor) -> bool:
+    """Whether an `autograd.Function` or a module's backward hook lies behind `output`."""
+    return any(isinstance(node, BackwardCFunction) for node in steps_behind(output.grad_fn))

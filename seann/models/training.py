@@ -26,13 +26,19 @@ def as_targets(labels: Tensor, reading: Reading, outputs: int) -> Tensor:
     return labels.reshape(len(labels), -1) if labels.is_floating_point() else one_hot(labels, outputs).double()
 
 
+def epochs_of(model: Any, samples: int, from_scratch: bool) -> int:
+    """As the config says, or else 5; from scratch, enough for 600 steps."""
+    batches = math.ceil(samples / model.batch_size)
+    return model.epochs or (max(5, min(100, math.ceil(600 / batches))) if from_scratch else 5)
+
+
 def train_all(
     network: nn.Module, load: Loader, targets: Tensor, model: Any, reading: Reading, from_scratch: bool
 ) -> None:
     """AdamW under a one-cycle schedule. A regression is fitted to standardised targets, if its heads can undo that."""
     count, example = len(targets), load(np.arange(2))
     batches = math.ceil(count / model.batch_size)
-    epochs = model.epochs or (max(5, min(100, math.ceil(600 / batches))) if from_scratch else 5)
+    epochs = epochs_of(model, count, from_scratch)
     rate = model.learning_rate or (3e-3 if from_scratch else 3e-4)
     loss_of = {"classification": cross_entropy, "multilabel": binary_cross_entropy_with_logits, "regression": mse_loss}
     undo = _standardiser(network, targets, reading, example) if reading.task == "regression" else None

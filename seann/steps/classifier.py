@@ -14,7 +14,7 @@ from tqdm import tqdm
 from seann import store
 from seann.config import SklearnModel
 from seann.data.dataset import Dataset
-from seann.data.pictures import View
+from seann.data.view import View
 from seann.errors import blame
 from seann.models import estimators, training
 from seann.models.classes import match
@@ -107,10 +107,9 @@ def _quality(tested: dict[str, np.ndarray], task: Task) -> dict[str, float]:
 
 def _estimator(model: SklearnModel, data: Dataset, task: Task, seed: int) -> tuple[Any, dict[str, Tensor]]:
     require_examples(data)
-    labels = data.labels[data.train]
     with blame("model"):
         estimator = estimators.build_estimator(model, task, seed)
-        estimator.fit(data.inputs(data.train).astype(float), labels.astype(int) if task == "multilabel" else labels)
+        estimators.fit(estimator, data.inputs(data.train), data.labels[data.train], task)
         state = estimators.to_state(estimator)
         estimators.from_state(state, model)  # fails here, and not in every later job, if it can't be stored
     return estimator, state

@@ -8,8 +8,8 @@ import numpy as np
 
 from seann import store
 from seann.data.dataset import Dataset
-from seann.data.pictures import View
 from seann.data.splits import queue
+from seann.data.view import View
 from seann.errors import InputError, blame
 from seann.layout import cell_owners
 from seann.models.classes import chosen_output

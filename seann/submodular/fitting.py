@@ -1,12 +1,14 @@
 """Fit DSFs to heatmaps by projected Adagrad, and attribute with them."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from seann.errors import InputError
 from seann.layout import spans
+from seann.limits import MOST_DSF_WEIGHTS
 from seann.scaling import rescale
 from seann.submodular.dsf import DSF, Array
 from seann.submodular.greedy import greedy, marginal_gains
@@ -28,6 +30,9 @@ def batches(count: int, n: int, settings: Settings) -> list[slice]:
 def fit(heatmaps: Array, bits: NDArray[np.bool_], settings: Settings) -> tuple[DSF, Array]:
     """Scaled heatmaps (B, M, n) and bit-vectors (B, M, K, n) -> the DSFs and each epoch's loss (B, epochs)."""
     batch, _, n = heatmaps.shape
+    weights = sum(inputs * units for inputs, units in pairwise((n, *settings.widths)))
+    if isinstance(settings.init, tuple) and weights > MOST_DSF_WEIGHTS:
+        raise InputError(f"`widths` gives a random start {weights:,} weights, past the limit of {MOST_DSF_WEIGHTS:,}")
     # In this order the lower index wins ties, and sums don't depend on where a feature lies in the image.
     order = priority(heatmaps)
     objective = Objective(

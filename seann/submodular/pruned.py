@@ -15,11 +15,11 @@ import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 
+from seann.compiling import compiled
 from seann.submodular.dsf import Array, Indices
 
-_compiled: Any = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+_compiled = compiled(nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 _ROUNDING = 1e-13  # of the function's value: added to each bound, so that rounding cannot prune the winner
 _SINGLE = 2.0**-24  # the relative error of one operation in single precision
 _FLOOR = 1e-30  # keeps the slope of a unit at zero finite, and so large that nothing behind it is pruned

@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, field_validator
+
+from seann.limits import Epochs, Rows, Widths
 
 STEPS = 20  # the default thresholds cut the features into this many equal parts
 
@@ -15,10 +17,10 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    thresholds: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] | Literal["paper"] | None = None
-    epochs: PositiveInt = 50
+    thresholds: Annotated[tuple[Rows, ...], Field(min_length=1, max_length=1000)] | Literal["paper"] | None = None
+    epochs: Epochs = 50
     margin: NonNegativeFloat = 1e-5
-    widths: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (512, 256, 32)
+    widths: Annotated[Widths, Field(min_length=1)] = (512, 256, 32)
     lambda_sets: NonNegativeFloat = 10
     lambda_maps: NonNegativeFloat = 10
     weight_decay: NonNegativeFloat = 1e-6
