@@ -92,6 +92,7 @@ def test_metrics(metric, cnn, images):
 # What needs a model's layers, and the disguises that hide them.
 REACHES_IN = {"LayerGradCam", "GuidedGradCam", "GuidedBackprop", "Deconvolution", "DeepLift"}
 HIDES_LAYERS = {"a function": {"LayerGradCam", "GuidedGradCam"}, "asserts and branches": {"DeepLift"}}
+HIDES_LAYERS["a function in double"] = HIDES_LAYERS["a function"]
 HIDES_LAYERS |= dict.fromkeys(["TorchScript", "TorchScript with a softmax"], REACHES_IN)
 ON_THE_ZOO = [name for name in RUNNABLE if not name.startswith("noisy")]
 FORWARD = [name for name in BUILT_IN["explainers"] if name not in (*GRADIENT_METHODS, "Imported")]

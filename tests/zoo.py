@@ -112,6 +112,7 @@ DISGUISED = {
     "made in inference mode": made_in_inference_mode,
     "a method of a module": lambda: plain().forward,
     "a function": lambda: (lambda network: lambda x: network(x))(plain()),
+    "a function in double": lambda: (lambda network: lambda x: network(x))(plain().double()),
     "TorchScript": lambda: quietly(torch.jit.script, plain()),
     "TorchScript with a softmax": lambda: quietly(torch.jit.script, nn.Sequential(plain(), nn.Softmax(1))),
 }
@@ -151,6 +152,7 @@ REFUSED = {
     "NumPy's noise": (lambda: Around(lambda n, x: n(x) * np.random.rand()), "between calls"),
     "state": (lambda: nn.Sequential(plain(), Counting()), "between calls"),
     "batch statistics": (batch_norm_without_statistics, "rest of its batch"),
+    "scaled by the batch's largest": (lambda: Around(lambda n, x: n(x / x.max())), "rest of its batch"),
     "softmax over the batch": (lambda: Around(lambda n, x: n(x).softmax(0) - 2), "rest of its batch"),
     "time along the batch": (lambda: Around(lambda n, x: n(x).cumsum(0)), "rest of its batch"),
     "transposed": (lambda: Around(lambda n, x: n(x).T), "not \\(samples, outputs\\)"),

@@ -79,7 +79,10 @@ def _read(data: TableData, survey: Survey) -> tuple[np.ndarray, dict[str, pd.Ser
     else:
         found = targets.of_values([features.pop(name) for name in wanted], data.task)
     if not features:
-        raise InputError("no column is left to explain")
+        reasons = "".join(
+            f"; {name!r} is left out, as {why}" for name, why in list(survey.columns_left_out.items())[:5]
+        )
+        raise InputError(f"no column is left to explain{reasons}")
     return np.flatnonzero(known), features, found
 
 

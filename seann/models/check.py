@@ -1,8 +1,10 @@
 """Check a model on a few real rows, before the long work. The API and the pipeline both come through here."""
 
+import copy
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -65,8 +67,11 @@ def examine(
         rows = _choose_rows(network, inputs, reading, budget)
         reading = outputs.read(network, rows[-max(2, budget) :], reading, *_promises(network, rows, declared))
 
-        def logits(rows: Tensor) -> Tensor:
+        def logits(rows: Tensor, network: nn.Module = network) -> Tensor:
             return torch.cat([reading.logits(network, part) for part in rows.split(budget)])
+
+        def in_double() -> gradients.Logits:
+            return partial(logits, network=copy.deepcopy(network).double())
 
         width = _require_fixed_function(logits, rows)
         trace = Trace()
@@ -74,7 +79,7 @@ def examine(
             gradient = gradients.Gradient(FOREIGN)
         else:
             opaque = any(isinstance(layer, torch.jit.ScriptModule) for layer in network.modules())
-            gradient = gradients.examine(logits, rows, trace, opaque)
+            gradient = gradients.examine(logits, in_double, rows, trace, opaque)
         _require_channels_first(rows, trace.first_convolved)
     return network, Findings(wrapping, reading, width, gradient.fault, gradient.plain)
 
@@ -117,11 +122,11 @@ def _takes_lone_row(network: nn.Module, inputs: Tensor, declared: Declared) -> b
 
 @torch.no_grad()
 def _choose_rows(network: nn.Module, inputs: Tensor, reading: Reading, budget: int) -> Tensor:
-    """A few rows from all over `inputs`, then one with half its values removed. The output is finite for each."""
+    """A few rows from all over `inputs`, then a fainter one with half its values removed. The output is finite for each."""
     wanted = 2 if inputs[0].numel() > 20_000 else 7
     for count in (wanted, 16):
         rows = inputs[torch.linspace(0, len(inputs) - 1, min(count, len(inputs))).long()]
-        halved = rows[-1:].clone()
+        halved = rows[-1:] / 2  # in size too, so that scaling by the batch's largest value shows
         halved.view(-1)[::2] = 0
         rows = torch.cat([rows, halved])
         finite = torch.cat([reading.output(network, part) for part in rows.split(budget)]).isfinite().all(1)

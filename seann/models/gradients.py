@@ -6,6 +6,7 @@ doesn't see at every length, and a jump however closely one looks.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import torch
@@ -31,7 +32,7 @@ class _Path(NamedTuple):
     points: Tensor  # (steps + 1, ...) inputs on a straight line
     values: Tensor  # (steps + 1,)
     slopes: Tensor  # (steps + 1,), for one step's length
-    rounding: float  # how much of a change may be rounding
+    last_bit: float  # of the values, in single precision
 
     @property
     def changes(self) -> Tensor:
@@ -44,8 +45,8 @@ class _Path(NamedTuple):
         return (self.changes - self.changes.clamp(low, high)).abs().nan_to_num(0, 0)
 
 
-def examine(logits: Logits, rows: Tensor, trace: Trace, opaque: bool) -> Gradient:
-    """`opaque` says that `trace` can't see inside the model, as in TorchScript."""
+def examine(logits: Logits, in_double: Callable[[], Logits], rows: Tensor, trace: Trace, opaque: bool) -> Gradient:
+    """`in_double` makes the model in double precision. `opaque` says that `trace` can't see inside it."""
     inputs = rows[: 1 if _is_large(rows) else None].clone().requires_grad_()
     try:
         with torch.enable_grad():
@@ -69,7 +70,11 @@ def examine(logits: Logits, rows: Tensor, trace: Trace, opaque: bool) -> Gradien
         return Gradient(None)
     if _missed(paths) > _NEGLIGIBLE and _has_jump(logits, paths, tries=1 if _is_large(rows) else 6):
         return Gradient(f"its output jumps where its gradient shows nothing: a step cuts a path, {_CUT}")
-    if (missed := _missed_on_short_steps(logits, rows)) > _NEGLIGIBLE:
+    missed = _missed_on_short_steps(logits, rows, _LENGTHS)
+    if missed > _NEGLIGIBLE:  # single precision may have no length to offer, as where the outputs are far from zero
+        with suppress(Exception):
+            missed = min(missed, _missed_on_short_steps(in_double(), rows.double(), (1e-7,)))
+    if missed > _NEGLIGIBLE:
         return Gradient(f"its gradient misses about {missed:.0%} of how its output moves: a step cuts a path, {_CUT}")
     return Gradient(None)
 
@@ -103,8 +108,8 @@ def _follow(logits: Logits, start: Tensor, end: Tensor, steps: int = _STEPS) -> 
         gradients = _slopes(values, points)
     assert gradients is not None
     slopes = (gradients * (end - start)).flatten(1).sum(1) / steps
-    rounding = 20 * torch.finfo(torch.float32).eps * float(output.detach().nan_to_num(0, 0, 0).norm(dim=1).max())
-    return _Path(points.detach(), values.detach(), slopes.double(), rounding)
+    last_bit = torch.finfo(torch.float32).eps * float(output.detach().nan_to_num(0, 0, 0).norm(dim=1).max())
+    return _Path(points.detach(), values.detach(), slopes.double(), last_bit)
 
 
 def _missed(paths: list[_Path]) -> float:
@@ -129,12 +134,12 @@ def _has_jump(logits: Logits, paths: list[_Path], tries: int) -> bool:
         for _ in range(_ZOOMS):
             path = _follow(logits, path.points[step], path.points[step + 1])
             step = int(path.misses.argmax())
-        if path.misses[step] > max(0.5 * float(path.changes.abs().sum()), 10 * path.rounding):
+        if path.misses[step] > max(0.5 * float(path.changes.abs().sum()), 200 * path.last_bit):
             return True
     return False
 
 
-def _missed_on_short_steps(logits: Logits, rows: Tensor) -> float:
+def _missed_on_short_steps(logits: Logits, rows: Tensor, lengths: tuple[float, ...]) -> float:
     """The least share that the slopes miss, over steps of each length in random directions."""
     count = 3 if _is_large(rows) else 16
     draws = generator(0, "short steps").random((2, count, *rows.shape[1:]))
@@ -143,7 +148,7 @@ def _missed_on_short_steps(logits: Logits, rows: Tensor) -> float:
     starts = [rows[place % len(rows)] * rows.new_tensor(0.8 + 0.1 * draws[0, place]) for place in range(count)]
     moves = sizes * rows.new_tensor(draws[1] - 0.5)
     least = 1.0
-    for length in _LENGTHS:
+    for length in lengths:
         paths = [_follow(logits, start, start + length * move, 1) for start, move in zip(starts, moves, strict=True)]
         moved = any(path.changes.any() for path in paths)
         least = min(least, _missed(paths)) if moved or length == max(_LENGTHS) else least

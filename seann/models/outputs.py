@@ -147,7 +147,9 @@ def read(network: nn.Module, rows: Tensor, plain: Reading, task: Task | None, re
         return replace(reading, task=task or "classification")
 
     values = values.double()
-    found = _visible_ending(values, ending.squashed) or _sums_to_one(values)
+    found = _visible_ending(values, ending.squashed)
+    if found is None and not (returns and task == "multilabel"):  # labels may add up to 1 by chance
+        found = _sums_to_one(values)
     if found is None and returns is not None:
         found = returns, "multilabel" if values.shape[1] == 1 else task or "classification", False
     if found is None and (ending.bounded or reading.foreign) and _stays_in_unit_range(network, rows, plain, values):

@@ -152,6 +152,7 @@ def wrappings(model: Any, dtype: torch.dtype, names: Names) -> dict[str, Callabl
         "tensor": lambda: Function(model),
         "given precision": lambda: Function(model, lambda x: x.to(dtype)),
         "single precision": lambda: Function(model, Tensor.float),
+        "double precision": lambda: Function(model, Tensor.double),
         **(as_frame if names is not None else {}),
         "array": lambda: Function(model, _as_array),
     }
