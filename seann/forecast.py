@@ -7,10 +7,11 @@ row is measured apart. Only methods that need the real model, such as a user's p
 import math
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,7 +19,7 @@ from seann import plugins
 from seann.config import Config, SklearnModel
 from seann.data.dataset import Dataset
 from seann.errors import InputError
-from seann.explainers.methods import Methods
+from seann.explainers.methods import Method
 from seann.grid import Features, chunk_size
 from seann.metrics.scoring import Metric
 from seann.metrics.trial import Subject, Trial
@@ -29,6 +30,7 @@ from seann.models.predictor import Predictor
 from seann.models.wrapping import Function
 
 _JOB_SECONDS, _REPORT_SECONDS = 2.5, 10  # to start a job that calls the model; for the summary, figures and page
+_TRAINING_ROW = 3  # gradient rows: training is unfused, and takes the weights' gradients too
 _IN_LAYERS = ("LayerGradCam", "GuidedGradCam", "GuidedBackprop", "Deconvolution", "DeepLift")
 
 
@@ -47,19 +49,19 @@ def forecast(
 ) -> Cost:
     """For `count` samples. `split` has the sizes of `train` and `test`."""
     torch.set_num_threads(1)
+    torch.manual_seed(config.seed)
     size = min(count, 1 if features.owner.numel() > 5000 else chunk_size(features.input_shape) // 4)
     inputs = model.place(torch.from_numpy(data.inputs(data.test[:size])))
     fitting = 0.0
     if isinstance(config.model, SklearnModel):
         model, fitting = _fitted_on_a_part(config, data, inputs)
     times = _row_times(model, inputs)
-    rows, seconds = _trial(config, model, inputs, Context(features, config.seed), times)
-    calls_model = sum(entry.plugin.upper() != "SEA" for entry in config.methods.values()) + 1
-    jobs = 1 + calls_model * math.ceil(count / config.samples_a_shard)
-    before = fitting + _training_seconds(config, split["train"], times) + split["test"] * times.forward
-    return Cost(
-        round(rows * count / size), round(before + seconds * count / size + jobs * _JOB_SECONDS + _REPORT_SECONDS, 1)
-    )
+    trial = _Rehearsal(config, model, inputs, features, times).total()
+    calling_model = sum(entry.plugin.upper() != "SEA" for entry in config.methods.values()) + 1  # one job scores
+    jobs = 1 + calling_model * math.ceil(count / config.samples_a_shard)
+    preparing = fitting + _training_seconds(config, split["train"], times) + split["test"] * times.forward
+    rows, explaining = trial * count / size
+    return Cost(round(rows), round(preparing + explaining + jobs * _JOB_SECONDS + _REPORT_SECONDS, 1))
 
 
 def _timed(work: Callable[[], object]) -> float:
@@ -93,49 +95,57 @@ def _row_times(model: Predictor, inputs: Tensor) -> _RowTimes:
     return _RowTimes(seconds(False), seconds(model.findings.gradient_fault is None))
 
 
-def _trial(config: Config, model: Predictor, inputs: Tensor, context: Context, times: _RowTimes) -> tuple[float, float]:
-    """The rows and seconds of every method and metric on `inputs`."""
-    findings, size = model.findings, inputs[0].numel()
-    weights = torch.randn(size, min(findings.outputs, 8), generator=torch.Generator().manual_seed(0)).to(inputs)
-    linear = Function(lambda rows: rows.flatten(1) @ weights / size**0.5)
-    stand_in = Predictor(
-        linear, model.row_limit, replace(findings, reading=Reading(model.task), outputs=weights.shape[1])
-    )
-    labels, ids = torch.zeros(len(inputs), dtype=torch.long), [str(row) for row in range(len(inputs))]
-    on = {model: Methods(config.methods, model, context), stand_in: Methods(config.methods, stand_in, context)}
-    maps, costs = {}, {}
+class _Rehearsal:
+    """Runs each method and metric once on `inputs`. A cost is an array of rows and seconds."""
 
-    def cost_of(work: Callable[[], object]) -> Tensor:
-        stand_in.meter.rows = stand_in.meter.gradient_rows = model.meter.rows = 0
-        with suppress(InputError):  # such as a plugin that needs the run's own samples; it then counts as free
-            seconds = _timed(work)
-            forward, gradient = stand_in.meter.rows - stand_in.meter.gradient_rows, stand_in.meter.gradient_rows
-            seconds += forward * times.forward + gradient * times.gradient
-            return torch.tensor([stand_in.meter.rows + model.meter.rows, seconds])
-        return torch.zeros(2)
+    def __init__(self, config: Config, model: Predictor, inputs: Tensor, features: Features, times: _RowTimes) -> None:
+        self.config, self.model, self.inputs, self.features, self.times = config, model, inputs, features, times
+        self.context, self.stand_in = Context(features, config.seed), _stand_in(model, inputs)
+        self.labels, self.ids = torch.zeros(len(inputs), dtype=torch.long), [str(row) for row in range(len(inputs))]
+        self.maps = torch.rand(len(inputs), features.n)  # for any method's, since only the cost matters
+        self.times_explained = 1
 
-    for name, entry in config.methods.items():
+    def total(self) -> np.ndarray:
+        masks = torch.ones_like(self.inputs[:, 0], dtype=torch.bool) if self.features.is_image else None
+        trial = Trial(self.stand_in, self.features, self.inputs, self.labels, self.ids, 0, self._explain_again, masks)
+        subjects = [Subject(trial, name, self.maps) for name in self.config.methods]
+        explaining = np.sum([self._cost(partial(self._explain, name)) for name in self.config.methods], 0)
+        scoring = np.sum([self._cost(partial(self._score, key, subjects)) for key in self.config.metrics], 0)
+        return self.times_explained * explaining + scoring
+
+    def _explain(self, name: str) -> None:
+        entry = self.config.methods[name]
         needs_model = ":" in entry.plugin or plugins.spelled(entry.plugin, _IN_LAYERS) in _IN_LAYERS
-        maps[name] = torch.rand(len(inputs), context.features.n)  # type: ignore[union-attr]
-        sources = [maps[source] for source in getattr(entry, "of", [])]
-        costs[name] = cost_of(lambda: on[model if needs_model else stand_in][name](inputs, labels, ids, sources))  # noqa: B023
-    total = torch.stack(list(costs.values())).sum(0)
+        method = Method(name, entry, self.model if needs_model else self.stand_in, self.context)
+        method(self.inputs, self.labels, self.ids, [self.maps for _ in getattr(entry, "of", [])])
 
-    repeats = 0
+    def _explain_again(self, *_: object) -> Callable[[str], Tensor]:
+        self.times_explained += 1
+        return lambda _: self.maps
 
-    def repeat(*_: object) -> Callable[[str], Tensor]:
-        nonlocal repeats
-        repeats += 1
-        return maps.__getitem__
+    def _score(self, key: str, subjects: list[Subject]) -> None:
+        metric = Metric(key, self.config.metrics[key], self.stand_in, self.context, {})
+        for subject in subjects:
+            metric(subject)
 
-    masks = torch.ones_like(inputs[:, 0], dtype=torch.bool) if inputs.ndim == 4 else None
-    trial = Trial(stand_in, context.features, inputs, labels, ids, config.seed, repeat, masks)  # type: ignore[arg-type]
-    subjects = [Subject(trial, name, values) for name, values in maps.items()]
-    explaining = total.clone()
-    for key, metric in config.metrics.items():
-        total += cost_of(lambda: list(map(Metric(key, metric, stand_in, context, {}), subjects)))  # noqa: B023
-    rows, seconds = (total + repeats * explaining).tolist()
-    return rows, seconds
+    def _cost(self, work: Callable[[], None]) -> np.ndarray:
+        spared, real = self.stand_in.meter, self.model.meter
+        spared.rows = spared.gradient_rows = real.rows = 0
+        try:
+            seconds = _timed(work)
+        except InputError:  # such as a plugin that needs the run's own samples, which then counts as free
+            return np.zeros(2)
+        seconds += (spared.rows - spared.gradient_rows) * self.times.forward
+        seconds += spared.gradient_rows * self.times.gradient
+        return np.array([spared.rows + real.rows, seconds])
+
+
+def _stand_in(model: Predictor, inputs: Tensor) -> Predictor:
+    """A linear model of the same task."""
+    size, outputs = inputs[0].numel(), min(model.findings.outputs, 8)
+    weights = torch.randn(size, outputs).to(inputs) / size**0.5
+    findings = replace(model.findings, reading=Reading(model.task), outputs=outputs)
+    return Predictor(Function(lambda rows: rows.flatten(1) @ weights), model.row_limit, findings)
 
 
 def _training_seconds(config: Config, samples: int, times: _RowTimes) -> float:
@@ -145,4 +155,4 @@ def _training_seconds(config: Config, samples: int, times: _RowTimes) -> float:
     if model.train == "head":
         return samples * times.forward
     from_scratch = not (model.weights or getattr(model, "pretrained", False))
-    return training.epochs_of(model, samples, from_scratch) * samples * 3 * times.gradient  # unfused, and with weights'
+    return training.epochs_of(model, samples, from_scratch) * samples * _TRAINING_ROW * times.gradient

@@ -11,7 +11,8 @@ import pytest
 
 from seann import InputError
 from seann.config import TableData
-from seann.data import sheets, table
+from seann.data import table
+from seann.data.rows import MAX_ROWS
 from seann.data.survey import Survey
 
 RNG = np.random.default_rng(0)
@@ -127,7 +128,7 @@ UNCLEAR_NUMBERS = "kind;mass\n" + "".join(f"{'ab'[row % 2]};1.{row}50\n" for row
         (TEXT, {"target_col": "body_mass"}, "30 classes in 30 rows"),
         ("", {}, "empty"),
         ("kind,a\n", {}, "no rows"),
-        ("kind\n" + "a\n" * (sheets.MAX_ROWS + 5), {}, "past the limit"),
+        ("kind\n" + "a\n" * (MAX_ROWS + 5), {}, "past the limit"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 80 else "",
 )
@@ -161,7 +162,7 @@ def test_a_compressed_table(tmp_path, name, pack):
 def test_a_zipped_table_and_one_that_unpacks_past_the_limit(tmp_path, monkeypatch):
     CLEAN.to_csv(tmp_path / "t.zip", index=False)
     assert_as_clean(prepare(tmp_path, None, "t.zip"), tmp_path)
-    monkeypatch.setattr(sheets, "MAX_BYTES", 50_000)
+    monkeypatch.setattr("seann.data.rows.MAX_BYTES", 50_000)
     with pytest.raises(InputError, match="past the limit"):
         prepare(tmp_path, gzip.compress(TEXT.encode() * 99), "t.csv.gz")
 
@@ -199,8 +200,8 @@ def test_a_stray_quote_never_swallows_rows(tmp_path, column, closed_at):
 
 
 def test_quotes_and_line_breaks_inside_a_cell_are_text(tmp_path):
-    found = features(tmp_path, 'kind,x,y\na,a 5" nail,1\nb,"two\nlines, here",2\na,"say ""hi""",2\n')
-    assert found["x"].tolist() == ['a 5" nail', "two\nlines, here", 'say "hi"']
+    found = features(tmp_path, 'kind,x,y\na,a 5" nail,1\nb,"two, or\nmore, lines, here",2\na,"say ""hi""",2\n')
+    assert found["x"].tolist() == ['a 5" nail', "two, or\nmore, lines, here", 'say "hi"']
 
 
 @pytest.mark.parametrize("way", ["plain", "listed", "parquet"])

@@ -11,6 +11,7 @@ import pandas as pd
 from seann.config import ImageData
 from seann.data import sheets, targets
 from seann.data.folders import Box, Item, side_of
+from seann.data.rows import plain
 from seann.data.survey import Survey, some
 from seann.errors import InputError, refuse_all
 
@@ -20,7 +21,7 @@ _KEEP_APART = "list every class in `classes`"
 
 
 def read(data: ImageData, survey: Survey) -> list[Item]:
-    frame = sheets.read(data, "path", survey).rename(columns=sheets.plain)
+    frame = sheets.read(data, "path", survey).rename(columns=plain)
     if frame.columns.has_duplicates:
         raise InputError(f"the header names {frame.columns[frame.columns.duplicated()][0]!r} twice")
     wanted = [sheets.column(name, frame) for name in targets.names(data.target_col or [])]

@@ -10,6 +10,7 @@ from seann.config import TableData
 from seann.data import columns, sheets, targets
 from seann.data.columns import MAX_CATEGORIES
 from seann.data.footers import without_footers
+from seann.data.rows import plain
 from seann.data.splits import split, strata
 from seann.data.survey import Survey, some
 from seann.data.targets import Targets
@@ -51,7 +52,7 @@ def _read(data: TableData, survey: Survey) -> tuple[np.ndarray, dict[str, pd.Ser
     kinds, deleted = columns.declared(frame, data), columns.named(frame, data, "cols_to_delete")
     survey.columns_left_out |= dict.fromkeys(deleted, "it is in `cols_to_delete`")
     # Sorted, so that the order of a file's columns changes nothing.
-    names = [name for name in sorted(frame, key=sheets.plain) if name not in {*wanted, *deleted}]
+    names = [name for name in sorted(frame, key=plain) if name not in {*wanted, *deleted}]
     exact = kinds.get(wanted[0]) == "category" or frame.attrs.get("typed", False)
     if data.task == "classification":
         answers = [targets.class_cells(frame[wanted[0]], data.missing, exact, _KEEP_APART)]

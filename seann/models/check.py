@@ -122,11 +122,11 @@ def _takes_lone_row(network: nn.Module, inputs: Tensor, declared: Declared) -> b
 
 @torch.no_grad()
 def _choose_rows(network: nn.Module, inputs: Tensor, reading: Reading, budget: int) -> Tensor:
-    """A few rows from all over `inputs`, then a fainter one with half its values removed. The output is finite for each."""
+    """A few rows with finite outputs from all over `inputs`, then a fainter one with half its values removed."""
     wanted = 2 if inputs[0].numel() > 20_000 else 7
     for count in (wanted, 16):
         rows = inputs[torch.linspace(0, len(inputs) - 1, min(count, len(inputs))).long()]
-        halved = rows[-1:] / 2  # in size too, so that scaling by the batch's largest value shows
+        halved = rows[-1:] / 2  # so that scaling by the batch's largest value shows
         halved.view(-1)[::2] = 0
         rows = torch.cat([rows, halved])
         finite = torch.cat([reading.output(network, part) for part in rows.split(budget)]).isfinite().all(1)

@@ -1,5 +1,6 @@
 """A network's last layers: those that make its outputs, whatever order it declares them in."""
 
+import math
 from contextlib import ExitStack
 from typing import Any
 
@@ -65,3 +66,14 @@ def renew(network: Any, outputs: int, reading: Reading, example: Tensor) -> None
         )
     for head in heads:
         resize(head, outputs)
+
+
+@torch.no_grad()
+def share_of(head: Any, network: nn.Module, reading: Reading, example: Tensor) -> Tensor:
+    """How much of a head's output reaches the network's: all of it, or half where two heads are averaged."""
+    before, bias = reading.logits(network, example), head.bias.clone()
+    step = 2.0 ** math.ceil(math.log2(1 + float(before.abs().max())))  # large enough to show in single precision
+    head.bias += step
+    change = (reading.logits(network, example) - before)[0] / step
+    head.bias.copy_(bias)
+    return (change[-len(bias) :] * (len(change) / len(bias))).round(decimals=4)  # one logit is read as two halves

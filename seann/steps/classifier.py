@@ -16,7 +16,7 @@ from seann.config import SklearnModel
 from seann.data.dataset import Dataset
 from seann.data.view import View
 from seann.errors import blame
-from seann.models import estimators, training
+from seann.models import estimators, head_fitting, training
 from seann.models.classes import match
 from seann.models.numerics import full_precision
 from seann.models.predictor import Predictor
@@ -133,7 +133,7 @@ def _network(model: Any, data: Dataset, task: Task, pretrained: list[str], place
 
     with blame("model"):
         if model.train == "head":
-            training.train_head(network, load, targets, findings.reading)
+            head_fitting.train_head(network, load, targets, findings.reading)
         else:
             from_scratch = not (model.weights or pretrained)
             training.train_all(network, load, targets.to(place), model, findings.reading, from_scratch)
