@@ -11,8 +11,8 @@ from torch.nn.functional import interpolate
 import seann
 from benchmarks.dense import dense_sea
 from benchmarks.timing import Row, seconds
+from seann.basics.scaling import rescale
 from seann.models.predictor import Predictor
-from seann.scaling import rescale
 
 
 def captum_heatmaps(model: nn.Module, images: Tensor, rows: int | None = None) -> Tensor:

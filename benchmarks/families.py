@@ -20,15 +20,16 @@ import torchvision
 from PIL import Image
 from safetensors.torch import save_file
 from torch import Tensor, nn
-from torch.nn.functional import adaptive_avg_pool2d, interpolate
+from torch.nn.functional import adaptive_avg_pool2d, interpolate, normalize
 
 import seann
-from seann.config import NamedModel
+from seann.config.sections import NamedModel
 from seann.explainers import layers
+from seann.modalities.image.preprocessing import preprocessing
 from seann.models.architectures import named
-from seann.models.preprocessing import preprocessing
-from seann.steps import classifier, data, samples
-from seann.steps.runtime import open_shard
+from seann.pipeline.steps import classifier, data, samples
+from seann.pipeline.steps.runtime import open_shard
+from seann.pipeline.steps.settings import DataSettings, ModelSettings, ShardSettings
 
 # Beside each family's smallest: members whose tokens or heads differ from its.
 ALSO = [
@@ -42,7 +43,7 @@ ALSO += ["levit_conv_128s", "vit_base_patch32_clip_224", "tnt_s_patch16_224", "c
 
 def _size(model: NamedModel) -> float:
     with contextlib.suppress(Exception), torch.device("meta"):
-        side = preprocessing(model, "images")["size"][0]
+        side = preprocessing(model, 3, 224)["size"][0]
         return side**2 * sum(weight.numel() for weight in named(model, False).parameters())
     return np.inf
 
@@ -66,7 +67,7 @@ def members() -> Iterator[NamedModel]:
 
 def shrunk(model: NamedModel) -> NamedModel:
     """At 224 pixels, if it is made for many more and runs at that size."""
-    if preprocessing(model, "images")["size"][0] > 400:
+    if preprocessing(model, 3, 224)["size"][0] > 400:
         for params in ({"img_size": 224}, {}):
             with contextlib.suppress(Exception), torch.no_grad():
                 smaller = model.model_copy(update={"size": 224, "params": params})
@@ -82,7 +83,7 @@ def awakened(model: NamedModel) -> tuple[nn.Module, Tensor]:
     for weight in network.parameters():
         if weight.numel() and not weight.any() and weight.ndim > 1:
             weight.data.normal_(0, 0.02)
-    fields = preprocessing(model, "images")
+    fields = preprocessing(model, 3, 224)
     images = interpolate(torch.randn(4, 3, 16, 16), fields["size"], mode="bilinear") + 0.3 * torch.randn(
         4, 3, *fields["size"]
     )
@@ -95,17 +96,33 @@ def awakened(model: NamedModel) -> tuple[nn.Module, Tensor]:
     return network.eval(), images[:2]
 
 
+def _values_at(site: layers.Site, network: nn.Module, inputs: Tensor) -> Tensor:
+    kept = []
+
+    def keep(_: nn.Module, given: Any, made: Any) -> None:
+        kept.append((given if site.side == "input" else made if isinstance(made, (tuple, list)) else [made])[0].clone())
+
+    with network.get_submodule(site.layer).register_forward_hook(keep):
+        network(inputs)
+    return kept[site.call]
+
+
+@torch.no_grad()
+def _lies_as_the_library_says(network: Any, image: Tensor, site: layers.Site, layout: layers.Layout) -> bool:
+    """Each cell is most like the same cell of one of timm's own intermediate grids."""
+    ours = layout.grid(_values_at(site, network, image))
+    grids = network.forward_intermediates(image)[1] if hasattr(network, "forward_intermediates") else []
+    for theirs in (grid for grid in grids if grid.shape == ours.shape):
+        cells, others = (normalize((grid - grid.mean((2, 3), True))[0].flatten(1), dim=0) for grid in (ours, theirs))
+        if ((cells.T @ others).argmax(1) == torch.arange(cells.shape[1])).float().mean() > 0.9:
+            return True
+    return False
+
+
 def _cells_see_their_place(network: nn.Module, image: Tensor, site: layers.Site, layout: layers.Layout) -> bool:
     """By gradients, where the search goes by changed inputs: a cell depends most on the pixels that it lies over."""
-    inputs, kept = image.clone().requires_grad_(), []
-    layer = network.get_submodule(site.layer)
-    with layer.register_forward_hook(
-        lambda _, x, y: kept.append(
-            (x if site.side == "input" else y if isinstance(y, (tuple, list)) else [y])[0].clone()
-        )
-    ):
-        network(inputs)
-    grid, (rows, columns) = layout.grid(kept[site.call]), layout[:2]
+    inputs = image.clone().requires_grad_()
+    grid, (rows, columns) = layout.grid(_values_at(site, network, inputs)), layout.cells
     places = [
         (row, column)
         for row in (rows // 5, rows - 1 - rows // 5)
@@ -118,7 +135,7 @@ def _cells_see_their_place(network: nn.Module, image: Tensor, site: layers.Site,
         energy = adaptive_avg_pool2d(slopes.square().sum(1), (rows, columns))[0]
         energies.append(energy / energy.sum())
     at = torch.stack([torch.stack([energy[place] for place in places]) for energy in energies])
-    if kept[site.call].ndim == 4:
+    if not layout.of_tokens:
         return bool(at.diag().mean() > 1.2 * at.mean())
     # Tokens could also be read one place off.
     shifted = [
@@ -148,7 +165,7 @@ def grad_cam(network: nn.Module, images: Tensor) -> str:
     explainer.init_explainer(relu_attributions=False)
     maps, alone = explainer.explain(images, label=1), explainer.explain(images[1:], label=1)
     site, layout = layers.find(explainer.model, images, None)
-    where = f"{site.layer} {site.side}, {layout.rows} x {layout.columns}"
+    where = f"{site.layer} {site.side}, {layout.cells[0]} x {layout.cells[1]}"
     if not maps.any() or (maps[1:] - alone).norm() > 1e-2 * alone.norm():
         return f"WRONG: blank, or another sample's map, at {where}"
     expected = _by_the_library(network, images)
@@ -158,6 +175,8 @@ def grad_cam(network: nn.Module, images: Tensor) -> str:
         return (
             f"right: each cell sees its own place, at {where}{' (not the library features)' * (expected is not None)}"
         )
+    if _lies_as_the_library_says(network, images[:1], site, layout):  # random attention may spread every gradient
+        return f"right: laid out as the library's own grid, at {where}"
     return f"WRONG: cells see other places, at {where}"
 
 
@@ -168,13 +187,15 @@ def head(model: NamedModel, network: nn.Module, folder: Path) -> str:
     )
     section = model.model_dump() | {"train": "head", "weights": str(folder / "w.safetensors")}
     files = {"dataset": str(folder / "data.npz"), "classifier": str(folder / "classifier/key/model.safetensors")}
-    run = {"model": section, "root": str(folder / "photos"), "seed": 0, "rows": None, "device": "cpu"}
+    source = {"data": {"kind": "images", "path": str(folder / "photos")}, "seed": 0}
+    settings = ModelSettings(**source, model=section, rows=None, device="cpu")
     tested, shard = str(folder / "predictions.npz"), str(folder / "samples.npz")
-    classifier.prepare(**files, **run, pretrained=[], predictions=tested, kind="images", task="classification")
-    samples.cut(files["dataset"], tested, shard, [0, 6], "all", "true", 4, run["root"], 0)
-    opened = open_shard(shard, **files, **run)
-    logits = opened.model(opened.inputs)
-    correct = int((logits.argmax(1) == opened.labels).sum())
+    classifier.prepare(**files, pretrained=[], predictions=tested, settings=settings)
+    choice = ShardSettings(**source, select="all", target="true", features={"grid": 4}, span=(0, 6))
+    samples.cut(files["dataset"], tested, shard, choice)
+    loaded, _, held_out = open_shard(shard, **files, settings=settings)
+    logits = loaded(held_out.inputs)
+    correct = int((logits.argmax(1) == held_out.labels).sum())
     return f"{'right' if correct == 6 and logits.shape[1] == 3 else 'WRONG'}: {correct} of 6 held-out pictures"
 
 
@@ -185,7 +206,8 @@ def colours(folder: Path) -> None:
         (folder / "photos" / name).mkdir(parents=True, exist_ok=True)
         noise = Image.fromarray(rng.integers(0, 256, (64, 64, 3), np.uint8))
         Image.blend(noise, Image.new("RGB", (64, 64), name), 0.8).save(folder / "photos" / name / f"{index}.png")
-    data.prepare(str(folder / "data.npz"), [], {"kind": "images", "path": str(folder / "photos")}, 1 / 3, 0)
+    settings = DataSettings(data={"kind": "images", "path": str(folder / "photos")}, seed=0, test_share=1 / 3)
+    data.prepare(str(folder / "data.npz"), [], settings)
 
 
 def outcome(check: Any, *arguments: Any) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 import seann
-from seann.scaling import rescale
+from seann.basics.scaling import rescale
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "sea": {"thresholds": "paper"},

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.stats import bootstrap, spearmanr
 
 from seann import load_maps
+from seann.report.statistics import LEVEL
 from seann.report.tables import number, read_csv
-from seann.statistics import LEVEL
 
 FOLDER = Path(__file__).parents[1] / "results/published"
 INPUTS = ["ig", "saliency", "smooth_ig"]

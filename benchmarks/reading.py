@@ -40,7 +40,7 @@ if __name__ == "__main__":
     if sys.argv[1] == "write":
         write(Path("large.csv"), sys.argv[2])
     else:
-        from seann.steps import data
+        from seann.pipeline.steps import data
 
         source = {"kind": "table", "path": "large.csv", "target_col": "kind", "task": "classification"}
         data.prepare("large.npz", [], source, 0.2, 0)

@@ -1,5 +1,5 @@
 # Palmer penguins: which measurements tell the species apart?
-# A table's config that leaves out `model`, `explainers`, `ensembles` or `metrics` takes them from here.
+# `model`, `explainers`, `ensembles` and `metrics` are what any table gets by default, written out to be changed.
 name: penguins
 data: {kind: table, path: resources/penguins.csv, target_col: species, task: classification}
 model: {kind: mlp}

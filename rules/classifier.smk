@@ -8,7 +8,7 @@ rule fetch_weights:
     conda:
         "../envs/seann.yaml"
     params:
-        spec=spec(plan.weights_spec),
+        spec=spec(plan.weights_settings),
     script:
         "../scripts/fetch_weights.py"
 
@@ -29,6 +29,6 @@ rule prepare_classifier:
     resources:
         **GPU,
     params:
-        spec=spec(plan.classifier_spec),
+        spec=spec(plan.model_settings),
     script:
         "../scripts/prepare_classifier.py"

@@ -1,4 +1,3 @@
-import json
 import sys
 from pathlib import Path
 
@@ -7,17 +6,17 @@ from snakemake.exceptions import WorkflowError
 # In a checkout the package lies beside the Snakefile, also when another workflow uses this one as a module.
 sys.path.append(str(Path(str(workflow.current_basedir)).parent))
 
-from seann.errors import InputError
-from seann.experiment import resolve
-from seann.fingerprint import digest
-from seann.freshness import alarm, closing_words, settle
-from seann.plan import Plan
+from seann.basics.errors import InputError
+from seann.pipeline.experiment import resolve
+from seann.pipeline.digests import digest
+from seann.pipeline.freshness import alarm, closing_words, settle
+from seann.pipeline.plan import Plan
 from seann.report import FIGURES
 from seann.report.reading import short_form
 
 try:
     experiment = resolve(config, workflow.overwrite_configfiles, workflow.config_settings.config_args or ())
-    plan = Plan(experiment, workflow.modifier.path_modifier.prefix or "")
+    plan = Plan(experiment, workflow.modifier.path_modifier.prefix or "", not workflow.is_main_process)
 except InputError as error:
     raise WorkflowError(str(error)) from None
 
@@ -45,15 +44,16 @@ wildcard_constraints:
 
 def spec(settings):
     # From a function, since Snakemake would take braces in plain text for wildcards.
-    return lambda wildcards: json.dumps(settings)
+    return lambda wildcards: settings.as_json()
 
 
 def stage_spec(kind):
-    return lambda wildcards: json.dumps(plan.stages[kind, wildcards.label].spec)
+    return lambda wildcards: plan.stages[kind, wildcards.label].settings.as_json()
 
 
 def shard_spec(wildcards):
-    return json.dumps({**plan.samples.spec, "span": [int(end) for end in wildcards.shard.split("-")]})
+    span = tuple(int(end) for end in wildcards.shard.split("-"))
+    return plan.samples.settings.model_copy(update={"span": span}).as_json()
 
 
 def sources(kind):

@@ -8,7 +8,7 @@ rule download_data:
     conda:
         "../envs/seann.yaml"
     params:
-        spec=spec({}),
+        spec=spec(plan.data_settings),
     script:
         "../scripts/download_data.py"
 
@@ -24,7 +24,7 @@ rule prepare_data:
     conda:
         "../envs/seann.yaml"
     params:
-        spec=spec(plan.data_spec),
+        spec=spec(plan.data_settings),
     script:
         "../scripts/prepare_data.py"
 

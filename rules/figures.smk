@@ -14,7 +14,7 @@ rule draw_figures:
     conda:
         "../envs/seann.yaml"
     params:
-        spec=spec(plan.result_specs["figures"]),
+        spec=spec(plan.result_settings["figures"]),
     script:
         "../scripts/draw_figures.py"
 
@@ -35,6 +35,6 @@ rule write_report:
     conda:
         "../envs/seann.yaml"
     params:
-        spec=spec(plan.result_specs["report"]),
+        spec=spec(plan.result_settings["report"]),
     script:
         "../scripts/write_report.py"

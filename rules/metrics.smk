@@ -32,6 +32,6 @@ rule summarise:
     conda:
         "../envs/seann.yaml"
     params:
-        spec=spec(plan.result_specs["summary"]),
+        spec=spec(plan.result_settings["summary"]),
     script:
         "../scripts/summarise.py"

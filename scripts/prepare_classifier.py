@@ -1,3 +1,3 @@
-from seann.steps import classifier, job
+from seann.pipeline.steps import classifier, job
 
 job.run(classifier.prepare, snakemake.input, snakemake.output, snakemake.params.spec, snakemake.log[0])

@@ -1,3 +1,3 @@
-from seann.steps import job, summary
+from seann.pipeline.steps import job, summary
 
 job.run(summary.summarise, snakemake.input, snakemake.output, snakemake.params.spec, snakemake.log[0])

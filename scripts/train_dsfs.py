@@ -1,3 +1,3 @@
-from seann.steps import dsfs, job
+from seann.pipeline.steps import dsfs, job
 
 job.run(dsfs.fit, snakemake.input, snakemake.output, snakemake.params.spec, snakemake.log[0])

@@ -9,14 +9,14 @@ _HOMES = {
     "SEANN": "api.attribution",
     "ProbedSEANN": "api.attribution",
     "evaluate": "api.evaluation",
-    "summarise": "statistics",
-    "compare": "statistics",
+    "summarise": "report.statistics",
+    "compare": "report.statistics",
     "load_maps": "store",
     "GeneralExplainer": "explainers.base",
     "GeneralEnsemble": "explainers.base",
     "CaptumExplainer": "explainers.captum",
     "CustomMetric": "metrics.base",
-    "InputError": "errors",
+    "InputError": "basics.errors",
 }
 __all__ = list(_HOMES)
 

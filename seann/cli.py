@@ -8,8 +8,9 @@ import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
-from seann.errors import InputError
-from seann.experiment import WORKFLOW, from_file, shipped
+from seann.basics.errors import InputError
+from seann.config.files import WORKFLOW, shipped
+from seann.pipeline.experiment import from_file
 
 
 def main() -> None:
@@ -35,7 +36,7 @@ def check(arguments: list[str]) -> None:
         config = from_file(
             chosen.config or ("config.yaml" if Path("config.yaml").is_file() else WORKFLOW / "config.yaml")
         )
-        from seann import preflight  # after the config is read, since torch takes seconds to load
+        from seann.pipeline import preflight  # after the config is read, since torch takes seconds to load
         from seann.report.reading import long_form
 
         with redirect_stdout(sys.stderr):  # what a model or a plugin prints must not spoil the JSON

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from seann.errors import InputError, blame
+from seann.basics.errors import InputError, blame
 
 FORMAT = 1
 PathLike = str | Path
@@ -107,7 +107,7 @@ def failures(paths: Iterable[PathLike]) -> np.ndarray:
 def load_maps(results: PathLike, method: str, image_size: bool = True) -> dict[str, np.ndarray]:
     """A method's maps from the last finished run in `results`, by sample id.
 
-    An image's map has the height and width of the model's input, or with `image_size=False` those of the grid.
+    A map over cells has the size of the model's input, or with `image_size=False` that of the grid.
     """
     with blame(str(Path(results, "run.json"))):
         run = json.loads(Path(results, "run.json").read_text(encoding="utf-8"))
@@ -117,7 +117,9 @@ def load_maps(results: PathLike, method: str, image_size: bool = True) -> dict[s
         [Path(results, p) for p in paths] for paths in (run["artifacts"]["samples"], run["artifacts"]["maps"][method])
     )
     first, values = Artifact(samples[0]), gather(maps, "values")
-    spread = image_size and len(first["grid"]) == 2
-    values = values[:, first["owner"]] if spread else values.reshape(-1, *first["grid"])
+    if image_size and "names" not in first:  # features with names are given as they are
+        values = (values / first["sizes"].astype(values.dtype) if "sizes" in first else values)[:, first["owner"]]
+    else:
+        values = values.reshape(-1, *first["grid"])
     found = zip(gather(samples, "ids").tolist(), values, strict=True)
     return {sample: own for sample, own in found if sample not in run.get("failed", {})}

@@ -21,10 +21,10 @@ from torch import nn
 from zoo import Around
 
 import seann
+from seann.basics.seeds import global_seed
 from seann.models import numerics
 from seann.models.outputs import Reading
 from seann.models.predictor import Predictor
-from seann.seeds import global_seed
 
 ONES = torch.ones(1, 2)
 
@@ -399,7 +399,7 @@ def test_arrays_work_wherever_tensors_do(images):
     ],
 )
 def test_channels_last_images_are_refused(model):
-    with pytest.raises(seann.InputError, match=r"look like \(H, W, C\).*permute"):
+    with pytest.raises(seann.InputError, match=r"channels last.*movedim"):
         seann.SEANN(model).attribute(torch.rand(2, 16, 20, 3))
 
 
@@ -427,7 +427,7 @@ def test_a_narrow_image_of_many_bands_is_not():
         lambda m, x: seann.SEANN(m, {"e": {"class": "Saliency", "params": 3}}),
         lambda m, x: seann.SEANN(m, {"e": {"class": "IntegratedGradients", "params": {"n_steps": 0}}}).attribute(x),
         lambda m, x: seann.SEANN(m, grid=0),
-        lambda m, x: seann.SEANN(m, grid=(2, 3, 4)),
+        lambda m, x: seann.SEANN(m, grid=(2, 3, 4)).attribute(x),
         lambda m, x: seann.SEANN(m, rows=0),
         lambda m, x: seann.SEANN(m, seed=-1),
         lambda m, x: seann.SEANN(m, task="segmentation"),
@@ -451,7 +451,7 @@ def test_a_narrow_image_of_many_bands_is_not():
         lambda m, x: seann.evaluate(m, x, {"m": x}, ids="aabcd"),
         lambda m, x: seann.evaluate(m, x, {"m": x}, ids=3),
         lambda m, x: seann.evaluate(m, x, {"m": x}, value_range=1),
-        lambda m, x: seann.evaluate(m, x, {"m": x}, masks=x),
+        lambda m, x: seann.evaluate(m, x, {"m": x}, masks=x[..., :5]),
         lambda m, x: seann.summarise(x),
         lambda m, x: seann.summarise(seann.evaluate(m, x, {"m": x}), {"deletion": "down"}),
         lambda m, x: seann.compare(pd.concat([seann.evaluate(m, x, {"m": x})] * 2)),
@@ -486,7 +486,7 @@ def test_the_api_runs_without_tf32_and_gives_the_setting_back(lower, images):
 
 
 def test_a_gpu_is_started_before_it_is_seeded(monkeypatch):
-    from seann.steps.runtime import choose_device
+    from seann.pipeline.steps.runtime import choose_device
 
     events = []
     fakes = {"is_available": lambda: True, "init": lambda: events.append("started"), "device_count": lambda: 1}

@@ -88,7 +88,7 @@ def test_a_dry_run_works_without_a_home_folder(table, tmp_path):
 def test_loops_compile_where_numba_has_nowhere_to_write(monkeypatch):
     from numba.core import caching
 
-    from seann.compiling import compiled
+    from seann.basics.compiling import compiled
 
     monkeypatch.setattr(caching.CacheImpl, "_locator_classes", [])
     assert compiled()(lambda value: value + 1)(2) == 3

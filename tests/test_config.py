@@ -10,13 +10,13 @@ from torch import nn
 from workflow import ROOT
 
 import seann
-from seann import preflight
-from seann.config import Config
-from seann.experiment import from_file, resolve
 from seann.explainers.methods import Method
-from seann.grid import Features
+from seann.features.choice import space_for
 from seann.models.plugin import Context
 from seann.models.predictor import Predictor
+from seann.pipeline import preflight
+from seann.pipeline.config import Config
+from seann.pipeline.experiment import from_file, resolve
 
 TABLE = {
     "kind": "table",
@@ -116,7 +116,7 @@ def test_a_key_replaces_the_default_whole_and_spelling_is_forgiven():
     config = resolve(yaml.safe_load(text), ["c.yaml"])
     assert (config.samples, config.device, config.target, list(config.methods)) == (12, "cpu", "true", ["g", "s"])
     assert config.ensembles["s"].params == {"margin": 0.001, "average": False}
-    assert preflight.check(config)["count"] == 1000
+    assert preflight.check(config).answer.read["split"]["test"] == 1000
 
 
 @pytest.mark.parametrize(
@@ -163,7 +163,7 @@ def test_a_layers_name_may_look_like_a_number(images, written, layer):
     config = resolve(only(name="LayerGradCam", params=yaml.safe_load(f"{{layer: {written}, relu_attributions: no}}")))
     predictor = Predictor.of(model)
     predictor.accept(images)
-    method = Method("e", config.explainers["e"], predictor, Context(Features.of(images)))
+    method = Method("e", config.explainers["e"], predictor, Context(space_for(images)))
     cam = attr.LayerGradCam(model, model.get_submodule(layer)).attribute(images, 1)
     expected = attr.LayerAttribution.interpolate(cam, (8, 12), "bilinear").abs().flatten(1)
     torch.testing.assert_close(method(images, torch.ones(5, dtype=int), "abcde").values, expected, atol=1e-8, rtol=1e-3)

@@ -1,4 +1,4 @@
-"""What every explainer, ensemble and metric promises."""
+"""What every explainer, ensemble and metric promises, whatever the features and the model."""
 
 import copy
 
@@ -6,33 +6,48 @@ import numpy as np
 import pytest
 import torch
 import zoo
+from spaces import CASES
 from torch import nn
 
 import seann
-from seann.config import EnsembleEntry, ExplainerEntry
+from seann.config.sections import EnsembleEntry, ExplainerEntry, MetricEntry
 from seann.explainers.methods import Methods
-from seann.grid import Features
-from seann.models.plugin import Context
+from seann.features.choice import space_for
+from seann.metrics.entries import Metric
+from seann.metrics.scoring import Samples, score
+from seann.models.plugin import Context, obstacles
 from seann.models.predictor import Predictor
-from seann.plugins import BUILT_IN, GRADIENT_METHODS
+from seann.plugins.catalogue import BUILT_IN, GRADIENT_METHODS
 
-IMAGES_ONLY = {"LayerGradCam", "GuidedGradCam", "Centre", "Edges"}
+NEED_PLACES = {"LayerGradCam", "GuidedGradCam", "Centre", "Edges"}
+WITHOUT_PLACES = ("table", "regression", "background", "words")
+REFUSED_METRICS = {
+    "image": set(),
+    **{kind: {"aupc", "road"} for kind in ("bands", "signal", "volume")},
+    **{kind: {"aupc", "road", "pointing_game", "relevance_mass", "jaccard"} for kind in WITHOUT_PLACES},
+}
+REFUSED_METRICS["regression"] |= {"auc_tp"}
+REFUSED_METRICS["words"] |= {"sensitivity", "randomisation"}
 QUICK = {"ShapleyValueSampling": {"n_samples": 3}, "GreedySearch": {"regions": 3}, "ProbedSEA": {"budget": 24}}
 ENTRIES = {
     **{name: ExplainerEntry(**{"class": name}, params=QUICK.get(name)) for name in BUILT_IN["explainers"]},
     **{f"noisy {name}": ExplainerEntry(**{"class": name}, params={"noise_draws": 2}) for name in GRADIENT_METHODS},
     **{
-        name: EnsembleEntry(**{"class": name}, of=["Saliency", "IntegratedGradients"], params=QUICK.get(name))
+        name: EnsembleEntry(**{"class": name}, of=["FeatureAblation", "Occlusion", "Lime"], params=QUICK.get(name))
         for name in BUILT_IN["ensembles"]
     },
 }
 RUNNABLE = [name for name in ENTRIES if name != "Imported"]
 
 
-def explain(name, model, x, rows=None, task="classification", **layout):
-    predictor = Predictor.of(model, task, rows)
-    methods = Methods(ENTRIES, predictor, Context(Features.of(x, **layout), seed=3))
-    return methods.on(x, predictor.targets(x), [str(row) for row in range(len(x))])(name).values
+def maps_of(name, case, samples=slice(None), rows=None):
+    model, x = case.predictor(rows), case.inputs[samples]
+    methods = Methods(ENTRIES, model, Context(case.features, seed=3))
+    return methods.on(x, model.targets(x), [str(place) for place in range(len(x))])(name).values
+
+
+def lacks(case):
+    return obstacles(case.predictor(), case.features, masks="places" not in case.features.lacks)
 
 
 def assert_untouched(model, before):
@@ -44,49 +59,66 @@ def assert_untouched(model, before):
     assert not any(m._forward_hooks or m._forward_pre_hooks or m._backward_hooks for m in model.modules())
 
 
+@pytest.mark.parametrize("kind", CASES)
 @pytest.mark.parametrize("name", RUNNABLE)
-def test_methods_on_images(name, cnn, images):
-    before, given, state = copy.deepcopy(cnn), images.clone(), torch.get_rng_state()
-    maps = explain(name, cnn, images, grid=(4, 5))
-    assert maps.shape == (5, 20) and maps.isfinite().all() and maps.std() > 0
-    assert torch.equal(state, torch.get_rng_state()) and torch.equal(images, given)
-    torch.testing.assert_close(explain(name, cnn, images[3:4], grid=(4, 5)), maps[3:4], atol=1e-6, rtol=1e-5)
-    assert_untouched(cnn, before)
+def test_every_method_on_every_kind_of_features(name, kind):
+    case, method = CASES[kind](), name.removeprefix("noisy ")
+    if (kind in WITHOUT_PLACES and method in NEED_PLACES) or (kind == "words" and method in GRADIENT_METHODS):
+        with pytest.raises(seann.InputError, match=f"explainers.{name}: (works on images|changes the inputs)"):
+            maps_of(name, case)
+        return
+    before, given, state = copy.deepcopy(case.model), case.inputs.clone(), torch.get_rng_state()
+    maps = maps_of(name, case)
+    assert maps.shape == (4, case.features.n) and maps.isfinite().all() and maps.std() > 0
+    assert torch.equal(state, torch.get_rng_state()) and torch.equal(case.inputs, given)
+    torch.testing.assert_close(maps_of(name, case, slice(3, 4)), maps[3:4], atol=1e-6, rtol=1e-5)
+    for values, names in zip(maps, case.features.names(case.inputs), strict=True):
+        assert not values[len(names) :].any()
+    if isinstance(case.model, nn.Module):
+        assert_untouched(case.model, before)
 
 
-@pytest.mark.parametrize("task", ["classification", "regression"])
-@pytest.mark.parametrize("name", [name for name in RUNNABLE if name.removeprefix("noisy ") not in IMAGES_ONLY])
-def test_methods_on_tables(name, task):
-    model, x = nn.Sequential(nn.Linear(6, 16), nn.ReLU(), nn.Linear(16, 1)), torch.randn(4, 6)
-    maps = explain(name, model, x, rows=200, task=task, columns=[0, 1, 1, 1, 2, 3])
-    assert maps.shape == (4, 4) and maps.isfinite().all() and maps.std() > 0
-    alone = explain(name, model, x[2:3], rows=200, task=task, columns=[0, 1, 1, 1, 2, 3])
-    torch.testing.assert_close(alone, maps[2:3], atol=1e-6, rtol=1e-5)
-
-
-@pytest.mark.parametrize("name", RUNNABLE)
-def test_the_row_budget_bounds_every_pass(name, cnn, images):
-    sizes = []
-    cnn[0].register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0])))
-    explain(name, cnn, images, rows=4, grid=3)
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        *((name, "image") for name in RUNNABLE),
+        *((name, "background") for name in ("Lime", "GreedySearch", "ProbedSEA")),
+    ],
+)
+def test_the_row_budget_bounds_every_pass(name, kind):
+    case, sizes = CASES[kind](), []
+    case.model[0].register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0])))
+    maps_of(name, case, rows=4)
     assert max(sizes) <= 4
 
 
+def scores_of(metric, case, samples, others=()):
+    model, x, context = case.predictor(), case.inputs[samples], Context(case.features, seed=3)
+    scorer = Metric(metric, MetricEntry(), model, context, lacks(case))
+    masks = None if "masks" in lacks(case) else case.features.masks(x[:, 0] > 0.5)
+
+    def explain(model, inputs, labels):
+        return lambda name: Methods(ENTRIES, model, context).on(inputs, labels, "abcd")(name).values.abs()
+
+    maps = {name: explain(model, x, model.targets(x))(name) for name in (*others, "FeatureAblation")}
+    own = Samples(case.features, x, model.targets(x), "abcd"[samples], masks)
+    return score(model, own, maps, {name: {"it": scorer} for name in maps}, explain, 3).values["FeatureAblation", "it"]
+
+
+@pytest.mark.parametrize("kind", CASES)
 @pytest.mark.parametrize("metric", BUILT_IN["metrics"])
-def test_metrics(metric, cnn, images):
-    def gradients(model, inputs, target):
-        return seann.CaptumExplainer(model, "classification", "Saliency").explain(inputs, label=target)
-
-    def score(rows, methods):
-        table = seann.evaluate(cnn, images[rows], methods, metrics=[metric], masks=images[rows, 0] > 0.5, grid=(4, 6))
-        assert list(table) == ["sample", "method", "metric", "value"]
-        return table[table["method"] == "gradients"]["value"].to_numpy()
-
-    before = copy.deepcopy(cnn)
-    together = score(slice(None), {"other": torch.rand(5, 24), "gradients": gradients})
-    assert together.shape == (5,) and np.isfinite(together).all()
-    np.testing.assert_allclose(score([3], {"gradients": gradients}), together[3], rtol=1e-4, atol=1e-6)
-    assert_untouched(cnn, before)
+def test_every_metric_on_every_kind_of_features(metric, kind):
+    case = CASES[kind]()
+    if metric in REFUSED_METRICS[kind]:
+        with pytest.raises(seann.InputError, match=f"metrics.{metric}: (works on|needs a|changes the inputs)"):
+            scores_of(metric, case, slice(None))
+        return
+    before = copy.deepcopy(case.model)
+    together = scores_of(metric, case, slice(None), others=["Random"])
+    assert together.shape == (4,) and np.isfinite(together).all()
+    np.testing.assert_allclose(scores_of(metric, case, slice(3, 4)), together[3], rtol=1e-4, atol=1e-6)
+    if isinstance(case.model, nn.Module):
+        assert_untouched(case.model, before)
 
 
 # What needs a model's layers, and the disguises that hide them.
@@ -101,7 +133,7 @@ FORWARD = [name for name in BUILT_IN["explainers"] if name not in (*GRADIENT_MET
 def all_maps(model, x):
     predictor = Predictor.of(model)
     x = predictor.accept(x)
-    methods = Methods(ENTRIES, predictor, Context(Features.of(x, (2, 3)), seed=3))
+    methods = Methods(ENTRIES, predictor, Context(space_for(x, (2, 3)), seed=3))
     return methods.on(x, predictor.targets(x), "ab")
 
 

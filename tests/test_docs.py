@@ -9,7 +9,9 @@ from pydantic import BaseModel
 from workflow import ROOT, Project, picture
 
 from benchmarks import experiments, published
-from seann import config, plugins
+from seann.config import sections as config
+from seann.plugins.catalogue import BUILT_IN
+from seann.plugins.loading import load
 from seann.submodular.settings import Settings
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -65,9 +67,7 @@ def test_the_how_to_for_own_images(tmp_path):
         (tmp_path / given["data"]["path"] / name).parent.mkdir(parents=True)
         picture(index, (60, 40)).save(tmp_path / given["data"]["path"] / name)
     torch.manual_seed(0)
-    save_file(
-        plugins.load(str(tmp_path / given["model"]["factory"]))().state_dict(), tmp_path / given["model"]["weights"]
-    )
+    save_file(load(str(tmp_path / given["model"]["factory"]))().state_dict(), tmp_path / given["model"]["weights"])
     project = Project(tmp_path).configure(**given | {"name": "t"})
     project.run("metrics")
     assert set(project.scores()["sample"]) == {"cat/1.jpg", "dog/1.jpg"} and "probed" in set(project.scores()["method"])
@@ -84,8 +84,8 @@ def test_the_config_reference_has_every_key_and_no_other():
     ("name", "words"),
     [
         ("docs/method.md", Settings.model_fields),
-        ("docs/metrics.md", plugins.BUILT_IN["metrics"]),
-        ("docs/explainers.md", [*plugins.BUILT_IN["explainers"], *plugins.BUILT_IN["ensembles"]]),
+        ("docs/metrics.md", BUILT_IN["metrics"]),
+        ("docs/explainers.md", [*BUILT_IN["explainers"], *BUILT_IN["ensembles"]]),
         ("docs/architecture.md", re.findall(r"^rule (\w+):", "".join(map(page, ROOT.glob("rules/*.smk"))), re.M)),
     ],
 )

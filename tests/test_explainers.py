@@ -11,15 +11,15 @@ from captum._utils.models.linear_model import SkLearnRidge
 from torch import nn
 
 import seann
-from seann.config import ExplainerEntry
+from seann.basics.seeds import global_seed
+from seann.config.sections import ExplainerEntry
 from seann.explainers.averages import Optimised, Variance
 from seann.explainers.controls import Centre, Edges
 from seann.explainers.methods import Method
 from seann.explainers.search import GreedySearch
-from seann.grid import Features
+from seann.features.choice import space_for
 from seann.models.plugin import Context
 from seann.models.predictor import Predictor
-from seann.seeds import global_seed
 
 
 def explain(model, method, x, label=None, **params):
@@ -81,7 +81,7 @@ def test_the_rewrites_apply_and_a_model_that_refuses_them_still_runs(cnn, images
 def test_a_linear_model_gets_its_contributions_cell_by_cell(method, params, tolerance):
     model, x = nn.Sequential(nn.Flatten(), nn.Linear(48, 2)), torch.rand(2, 2, 4, 6)
     nn.init.normal_(model[1].weight)
-    explainer, features = seann.CaptumExplainer(model, "classification", method), Features.of(x, (2, 3))
+    explainer, features = seann.CaptumExplainer(model, "classification", method), space_for(x, (2, 3))
     explainer.context = Context(features)
     explainer.init_explainer(**params)
     maps = explainer.explain(x, label=1)
@@ -270,7 +270,7 @@ def test_saliency_keeps_its_signs_on_a_table_or_when_asked(cnn, images):
     model = nn.Linear(3, 2)
     torch.testing.assert_close(explain(model, "Saliency", torch.ones(1, 3), 1), model.weight.data[1:])
     predictor = Predictor.of(cnn)
-    context = Context(Features.of(predictor.accept(images)))
+    context = Context(space_for(predictor.accept(images)))
     signed = attr.Saliency(cnn.eval()).attribute(images.clone().requires_grad_(), 1, abs=False)
     for absolute, expected in ((False, signed), (None, signed.abs())):
         method = Method("e", ExplainerEntry(**{"class": "Saliency"}, absolute=absolute), predictor, context)

@@ -6,17 +6,17 @@ from PIL import ExifTags, Image, ImageCms
 from workflow import ROOT, picture
 
 from seann import InputError
-from seann.config import ImageData
-from seann.data import fashion, images
-from seann.data.dataset import Dataset
-from seann.data.folders import Item
-from seann.data.listings import listing
-from seann.data.pictures import read_mask, read_picture
-from seann.data.splits import split
-from seann.data.survey import Survey
-from seann.data.view import View
+from seann.modalities.image import ImageData, fashion
+from seann.modalities.image import checking as images
+from seann.modalities.image.cropping import Cropping
+from seann.modalities.image.folders import Item
+from seann.modalities.image.listings import listing
+from seann.modalities.image.pictures import read_mask, read_picture
+from seann.modalities.image.reader import reader_of
+from seann.reading.splits import split
+from seann.reading.survey import Survey
 
-VIEW = View((16, 24), (0, 0, 0), (1, 1, 1))
+CROPPING = Cropping((16, 24), (0, 0, 0), (1, 1, 1))
 
 
 def folder(root, *names):
@@ -132,7 +132,7 @@ def test_splits_are_seeded_and_stratified():
 
 def test_boxes_are_clipped_and_a_missing_one_is_empty(tmp_path):
     data = listed(tmp_path, "path,x,y,width,height\na.png,20,-5,30,8\nb.png,,,,\n", "a.png", "b.png")
-    masks = Dataset(images.prepare(data, 1, 0), str(tmp_path), VIEW).masks(np.arange(2))
+    masks = reader_of(data).open(images.prepare(data, 1, 0), vars(CROPPING)).masks(np.arange(2))
     assert masks[0, :3, 20:].all() and masks.sum((1, 2)).tolist() == [12, 0]
 
 
@@ -330,7 +330,7 @@ def test_twelve_bits_in_sixteen_are_scaled_alike_in_every_picture(tmp_path):
     data = ImageData(kind="images", path=str(tmp_path))
     for bits, expected in ((None, [255, 50]), (16, [16, 3])):
         arrays = images.prepare(data.model_copy(update={"bits": bits}), 1, 0)
-        assert Dataset(arrays, str(tmp_path), VIEW).raw(np.arange(2))[:, 0, 0, 0].tolist() == expected
+        assert reader_of(data).open(arrays, vars(CROPPING)).raw(np.arange(2))[:, 0, 0, 0].tolist() == expected
 
 
 def test_bands_and_twelve_bit_colour_are_refused(tmp_path):

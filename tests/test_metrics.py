@@ -11,14 +11,14 @@ from scipy.integrate import simpson
 from torch import nn
 
 import seann
-from seann.grid import Features
+from seann.features.choice import space_for
+from seann.metrics.batch import Batch
 from seann.metrics.imputation import impute
 from seann.metrics.robustness import nudged, randomised
 from seann.metrics.subsets import removals, shifts
-from seann.metrics.trial import Trial
 from seann.models.predictor import Predictor
-from seann.plugins import BUILT_IN
-from seann.scales import SCALES
+from seann.plugins.catalogue import BUILT_IN
+from seann.plugins.scales import SCALES
 
 QUIET = {"disable_warnings": True, "normalise": False, "return_aggregate": False}
 
@@ -50,8 +50,8 @@ def theirs(metric, model, x, maps, **more):
     )
 
 
-def trial_of(model, x):
-    return Trial(Predictor.of(model), Features.of(x), x, torch.ones(len(x)).long(), [], 0, None)
+def batch_of(model, x):
+    return Batch(Predictor.of(model), space_for(x), x, torch.ones(len(x)).long(), [], None, 0, None)
 
 
 def probability(model, x):
@@ -77,7 +77,7 @@ def test_deletion_and_insertion_match_pixel_flipping(model, x, maps):
 @pytest.mark.parametrize("fill", ["baseline", "blur", "noise"])
 def test_skipping_steps_that_change_nothing_keeps_the_curve(model, x, maps, fill):
     x = x * (torch.rand_like(x) > 0.85)
-    fills = trial_of(model, x).fill(fill)
+    fills = 0 if fill == "baseline" else batch_of(model, x).fill(fill)
     ranks = maps.flatten(1).argsort(descending=True).argsort().view_as(x)
     for metric, keep in (("deletion", False), ("insertion", True)):
         curve = np.stack([probability(model, torch.where((ranks < k) ^ keep, fills, x)) for k in range(0, 145, 2)], 1)
@@ -92,7 +92,7 @@ def test_the_blur_is_gaussian(model):
     x = torch.rand(1, 1, 40, 60)
     expected = gaussian_filter(x[0, 0].numpy(), 2.0, truncate=8)
     np.testing.assert_allclose(
-        trial_of(model, x).fill("blur")[0, 0, 12:-12, 12:-12], expected[12:-12, 12:-12], atol=1e-5
+        batch_of(model, x).fill("blur")[0, 0, 12:-12, 12:-12], expected[12:-12, 12:-12], atol=1e-5
     )
 
 
@@ -119,7 +119,7 @@ def test_imputation_restores_a_linear_ramp_in_colour():
 @pytest.mark.parametrize(("score", "window"), [("probability", 3), ("logit", 2), ("logit", 7)])
 def test_aupc_matches_a_plain_loop(model, x, maps, score, window):
     expected = []
-    for image, heat, noise in zip(x, maps[:, 0], trial_of(model, x).fill("noise"), strict=True):
+    for image, heat, noise in zip(x, maps[:, 0], batch_of(model, x).fill("noise"), strict=True):
         corners = [(r, c) for r in range(13 - window) for c in range(13 - window)]
         corners.sort(key=lambda at: -heat[at[0] : at[0] + window, at[1] : at[1] + window].mean())
         image, curve = image.clone(), []
@@ -164,7 +164,7 @@ def test_closed_forms_on_a_regression():
 
 
 def test_faithfulness_correlation_matches_quantus(model, x, maps):
-    recorded = iter(removals(trial_of(model, x), 20, 0.25)[0].unbind(1))
+    recorded = iter(removals(batch_of(model, x), 20, 0.25)[0].unbind(1))
 
     class Replayed:
         """Stands in for NumPy in Quantus's module, to hand it our subsets where it would draw its own."""
@@ -190,7 +190,7 @@ def test_faithfulness_correlation_matches_quantus(model, x, maps):
 @pytest.mark.parametrize("perturbation", ["removal", "noise"])
 def test_infidelity_matches_captum(model, x, maps, perturbation):
     moves = (
-        (removals if perturbation == "removal" else shifts)(trial_of(model, x), 20, 0.2)[0].float().view(-1, 1, 12, 12)
+        (removals if perturbation == "removal" else shifts)(batch_of(model, x), 20, 0.2)[0].float().view(-1, 1, 12, 12)
     )
 
     def fixed(inputs):
@@ -203,7 +203,7 @@ def test_infidelity_matches_captum(model, x, maps, perturbation):
 
 
 def test_sensitivity_matches_quantus(model, x):
-    preset = iter([nudged(trial_of(model, x), draw, 0.1).numpy() for draw in range(3)])
+    preset = iter([nudged(batch_of(model, x), draw, 0.1).numpy() for draw in range(3)])
     metric = quantus.MaxSensitivity(
         nr_samples=3, perturb_func=lambda arr, **_: next(preset).reshape(arr.shape), **QUIET
     )
@@ -320,7 +320,7 @@ def test_randomisation_refuses_a_model_whose_weights_it_cannot_reach(model, x):
 def test_the_blur_of_a_thin_image_runs_along_its_long_side(size):
     x = (torch.arange(200) % 2).float().view(-1, 1).expand(200, min(size))
     x = (x if size[0] == 200 else x.T)[None, None]
-    assert (trial_of(nn.Flatten(), x).fill("blur") - 0.5).abs().max() < 0.05
+    assert (batch_of(nn.Flatten(), x).fill("blur") - 0.5).abs().max() < 0.05
 
 
 def fails_for_negative_corners(x):

@@ -1,6 +1,7 @@
 """The classifier and sample stages, called as their rules call them."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,16 +11,18 @@ from PIL import Image
 from workflow import ROOT, picture
 
 import seann
-from seann import InputError, plugins, store
-from seann.config import NamedModel
-from seann.data.view import View
+from seann import InputError, store
+from seann.config.sections import NamedModel
+from seann.modalities.image.cropping import Cropping
+from seann.modalities.image.preprocessing import preprocessing
 from seann.models import architectures
 from seann.models.classes import chosen_output, match
 from seann.models.outputs import Reading
-from seann.models.preprocessing import preprocessing
-from seann.steps import classifier, data, samples
-from seann.steps.runtime import open_shard
-from seann.steps.weights import read_state, write_state
+from seann.pipeline.steps import classifier, data, samples
+from seann.pipeline.steps.runtime import open_shard
+from seann.pipeline.steps.settings import DataSettings, ModelSettings, ShardSettings
+from seann.pipeline.steps.weights import read_state, write_state
+from seann.plugins.loading import load
 
 PENGUINS = {
     "kind": "table",
@@ -30,24 +33,23 @@ PENGUINS = {
 
 
 class Stages:
-    def __init__(self, folder, source, model, root=None):
+    def __init__(self, folder, source, model):
         self.files = {
             "dataset": str(folder / "data.npz"),
             "classifier": str(folder / "classifier/key/model.safetensors"),
         }
         self.predictions, self.samples = str(folder / "predictions.npz"), str(folder / "samples.npz")
-        self.run = {"model": model, "root": str(root or source["path"])}
-        self.run |= {"seed": 0, "rows": None, "device": "cpu"}
-        data.prepare(self.files["dataset"], [], source, 0.25, 0)
-        own = {"kind": source["kind"], "task": source.get("task", "classification")}
-        classifier.prepare(**self.files, **self.run, **own, pretrained=[], predictions=self.predictions)
+        self.settings = ModelSettings(data=source, model=model, seed=0, rows=None, device="cpu")
+        data.prepare(self.files["dataset"], [], DataSettings(data=source, seed=0, test_share=0.25))
+        classifier.prepare(**self.files, pretrained=[], predictions=self.predictions, settings=self.settings)
         self.quality = json.loads(str(store.Artifact(self.predictions)["quality"]))
 
     def shard(self, select="all", target="predicted"):
-        samples.cut(
-            self.files["dataset"], self.predictions, self.samples, [0, 500], select, target, 4, self.run["root"], 0
-        )
-        return open_shard(self.samples, **self.files, **self.run)
+        choice = {"select": select, "target": target, "features": {"grid": 4}, "span": (0, 500)}
+        settings = ShardSettings(data=self.settings.data, seed=0, **choice)
+        samples.cut(self.files["dataset"], self.predictions, self.samples, settings)
+        model, context, own = open_shard(self.samples, **self.files, settings=self.settings)
+        return SimpleNamespace(model=model, context=context, **own._asdict())
 
 
 @pytest.fixture
@@ -116,7 +118,7 @@ def test_preprocessing_equals_the_librarys_own(kind, name, size):
         transform = timm.data.create_transform(**timm.data.resolve_model_data_config(timm.create_model(name)))
     else:
         transform = architectures.torchvision_weights(name).transforms()
-    view = View(**preprocessing(model, "images"))
+    view = Cropping(**preprocessing(model, 3, 224))
     np.testing.assert_allclose(view.inputs(view.pixels(picture(0, size))), transform(picture(0, size)), atol=1e-5)
 
 
@@ -244,7 +246,7 @@ def test_a_regressor_learns_whatever_its_last_declared_layer_is(tmp_path, sums, 
 
 
 def with_weights(factory, **params):
-    torch.save(plugins.load(f"nets.py:{factory}")(**params).state_dict(), "w.pt")
+    torch.save(load(f"nets.py:{factory}")(**params).state_dict(), "w.pt")
     return custom(factory, "head", weights="w.pt", params=params)
 
 
@@ -294,7 +296,7 @@ def test_a_list_of_pictures_has_labels_or_numbers_in_columns(tmp_path, colours, 
     source = {"kind": "images", "path": str(tmp_path / "list.csv"), "task": task, "target_col": columns}
     model = {"kind": "timm", "name": "test_resnet", "size": 32, "train": "head", "weights": str(tmp_path / "w.pt")}
     torch.save(architectures.named(NamedModel(**model), False).state_dict(), model["weights"])
-    quality = Stages(tmp_path, source, model, root=tmp_path).quality
+    quality = Stages(tmp_path, source, model).quality
     assert quality.get("r2", quality.get("accuracy")) > 0.9
 
 
@@ -335,7 +337,7 @@ def test_every_kind_of_timms_preprocessing_is_its_own():
         transform = timm.data.create_transform(
             **timm.data.resolve_data_config(timm.models.get_pretrained_cfg(name).to_dict())
         )
-        view = View(**preprocessing(NamedModel(kind="timm", name=name), "images"))
+        view = Cropping(**preprocessing(NamedModel(kind="timm", name=name), 3, 224))
         for given in (picture(0, (47, 90)), picture(1, (131, 60))):
             np.testing.assert_allclose(view.inputs(view.pixels(given)), transform(given), atol=1e-5, err_msg=name)
 

@@ -13,8 +13,8 @@ from PIL import Image
 from workflow import CONFIG, ROOT, Project
 
 import seann
-from seann import plugins
-from seann.data.pictures import read_picture
+from seann.modalities.image.pictures import read_picture
+from seann.plugins.loading import load
 from seann.report import FIGURES, tables
 
 
@@ -38,7 +38,7 @@ def test_a_run_writes_its_results_and_says_where(finished):
 
 def test_the_api_and_the_pipeline_give_the_same_maps_and_scores(finished, monkeypatch):
     monkeypatch.chdir(finished.folder)
-    model = plugins.load("net.py:network")()
+    model = load("net.py:network")()
     model.load_state_dict(torch.load("net.pt"))
     stored = seann.load_maps(finished.results, "sea")
     pixels = np.stack([read_picture(finished.folder / "photos" / sample) for sample in stored])
@@ -136,7 +136,7 @@ def test_a_spreadsheets_table_scores_as_the_clean_one_and_an_edit_redoes_it(tmp_
 def test_shipped_configs_are_valid(config):
     import yaml
 
-    from seann.experiment import resolve
+    from seann.pipeline.experiment import resolve
 
     given = yaml.safe_load((ROOT / "configs" / config).read_text())
     assert resolve(given, [ROOT / "configs" / config]).name == config.removesuffix(".yaml")

@@ -5,9 +5,9 @@ from conftest import GOLDEN
 
 import seann
 from seann import store
+from seann.pipeline.steps import dsfs
+from seann.pipeline.steps.weights import read_state
 from seann.report import tables
-from seann.steps import dsfs
-from seann.steps.weights import read_state
 
 RUN = GOLDEN / "format_1"
 

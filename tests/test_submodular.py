@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 
 import seann
 from benchmarks.dense import Dense, dense_sea
-from seann.scaling import rescale
+from seann.basics.scaling import rescale
 from seann.submodular.dsf import DSF
 from seann.submodular.fitting import attribute, fit
 from seann.submodular.greedy import greedy, greedy_in_blocks, top

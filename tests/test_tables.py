@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 from seann import InputError
-from seann.config import TableData
-from seann.data import table
-from seann.data.rows import MAX_ROWS
-from seann.data.survey import Survey
+from seann.modalities.table import TableData
+from seann.modalities.table import encoding as table
+from seann.reading.rows import MAX_ROWS
+from seann.reading.survey import Survey
 
 RNG = np.random.default_rng(0)
 CLEAN = pd.DataFrame({
@@ -162,7 +162,7 @@ def test_a_compressed_table(tmp_path, name, pack):
 def test_a_zipped_table_and_one_that_unpacks_past_the_limit(tmp_path, monkeypatch):
     CLEAN.to_csv(tmp_path / "t.zip", index=False)
     assert_as_clean(prepare(tmp_path, None, "t.zip"), tmp_path)
-    monkeypatch.setattr("seann.data.rows.MAX_BYTES", 50_000)
+    monkeypatch.setattr("seann.reading.rows.MAX_BYTES", 50_000)
     with pytest.raises(InputError, match="past the limit"):
         prepare(tmp_path, gzip.compress(TEXT.encode() * 99), "t.csv.gz")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seann.data import fashion
+from seann.modalities.image import fashion
 
 files = fashion.files(sys.argv[1])
 for pair, count in ((files[:2], 1100), (files[2:], 100)):

@@ -8,15 +8,14 @@ from captum.attr import Attribution
 from torch import Tensor
 
 from seann.api.options import Options, warn_of_failed
-from seann.config import EnsembleEntry, ExplainerEntry
-from seann.defaults import GRADIENT_HEATMAPS, forward_heatmaps
-from seann.errors import InputError, blame
-from seann.explainers.methods import Entry, Methods, check_entry
-from seann.grid import Features, chunk_size
+from seann.basics.errors import InputError, blame
+from seann.config.heatmaps import GRADIENT_HEATMAPS, forward_heatmaps
+from seann.config.schema import validate
+from seann.config.sections import EnsembleEntry, Entry, ExplainerEntry
+from seann.explainers.methods import Methods, check_entry
 from seann.models.numerics import full_precision
 from seann.models.plugin import Context
 from seann.models.targets import classes_of
-from seann.schema import validate
 
 
 class SEANN(Attribution):
@@ -34,7 +33,8 @@ class SEANN(Attribution):
         explainers: Mapping[str, Any] | Sequence[str] | None = None,
         *,
         task: str | None = None,
-        grid: int | Sequence[int] = 28,
+        grid: int | Sequence[int] | None = None,
+        separate_channels: bool | None = None,
         columns: Sequence[int] | None = None,
         seed: int = 0,
         rows: int | None = None,
@@ -43,7 +43,7 @@ class SEANN(Attribution):
         **settings: Any,
     ) -> None:
         super().__init__(model)
-        given = {"task": task, "grid": grid, "columns": columns, "seed": seed}
+        given = {"task": task, "grid": grid, "separate_channels": separate_channels, "columns": columns, "seed": seed}
         self.options = validate(Options, given | {"rows": rows, "output": output, "returns": returns})
         self.explainers, self.settings = _by_name(explainers), settings
         self._entries(self.explainers or GRADIENT_HEATMAPS)  # refuses a mistake here, and not at the first call
@@ -66,21 +66,20 @@ class SEANN(Attribution):
         if isinstance(given, Tensor) and given.shape[:1] == (0,):
             return torch.empty_like(given) if given is inputs else (torch.empty_like(given),)
         x = model.accept(given)
-        features = Features.of(x, self.options.grid, self.options.columns)
-        usable = model.findings.gradient_fault is None
-        entries = self._entries(
-            self.explainers or (GRADIENT_HEATMAPS if usable else forward_heatmaps(features.is_image))
-        )
+        features = self.options.features(x)
+        has_gradient = model.findings.gradient_fault is None
+        default = GRADIENT_HEATMAPS if has_gradient else forward_heatmaps("places" not in features.lacks)
+        entries = self._entries(self.explainers or default)
         methods = Methods(entries, model, Context(features, self.options.seed))
         labels = model.targets(x, target, classes_of(self.forward_func))
         for name in entries:
             methods[name].prepare(x)
         result = _empty_like(given, x)
-        for rows in torch.arange(len(x)).split(chunk_size(features.input_shape)):
-            maps = methods.on(x[rows], labels[rows], [str(row) for row in rows.tolist()])(type(self).__name__)
+        for part in torch.arange(len(x)).split(features.chunk):
+            maps = methods.on(x[part], labels[part], [str(place) for place in part.tolist()])(type(self).__name__)
             if maps is None:
                 raise InputError("explainers: imported maps work in the pipeline; here, give them to `seann.ensemble`")
-            result[rows] = features.spread(maps.or_nan).to(result)
+            result[part] = features.lay(maps.or_nan).to(result)
         warn_of_failed(result.flatten(1)[:, 0].isnan().nonzero()[:, 0].tolist(), "get a map of NaN")
         return result if given is inputs else (result,)
 

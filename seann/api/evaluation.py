@@ -1,6 +1,6 @@
 """Score maps that are in memory."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,18 @@ import torch
 from torch import Tensor
 
 from seann.api.options import Options, warn_of_failed
-from seann.config import MetricEntry
-from seann.errors import InputError, blame
-from seann.grid import Features, checked
-from seann.metrics.scoring import Metric, batches
-from seann.metrics.trial import Subject, Trial
+from seann.basics.errors import InputError, blame
+from seann.config.schema import validate
+from seann.config.sections import MetricEntry
+from seann.features.given import checked
+from seann.metrics.batch import MapsByName
+from seann.metrics.entries import Metric
+from seann.metrics.scoring import Samples, score
 from seann.models.numerics import full_precision
 from seann.models.plugin import Context, Obstacles, obstacles
 from seann.models.predictor import Predictor
 from seann.models.targets import as_places, classes_of
-from seann.schema import validate
-from seann.statistics import long_table
+from seann.report.statistics import long_table
 
 _EXPLAIN_AGAIN = ("get_sensitivity", "get_randomisation")
 
@@ -34,7 +35,8 @@ def evaluate(
     *,
     masks: Any = None,
     task: str | None = None,
-    grid: int | Sequence[int] = 28,
+    grid: int | Sequence[int] | None = None,
+    separate_channels: bool | None = None,
     columns: Sequence[int] | None = None,
     value_range: tuple[Any, Any] | None = None,
     ids: Sequence[str] | None = None,
@@ -49,7 +51,7 @@ def evaluate(
     `(model, inputs, target) -> maps`. Metrics that explain again need the function.
     `metrics` is a list of built-in names, or a config's section of that name. See docs/api.md.
     """
-    given = {"task": task, "grid": grid, "columns": columns, "seed": seed}
+    given = {"task": task, "grid": grid, "separate_channels": separate_channels, "columns": columns, "seed": seed}
     options = validate(Options, given | {"rows": rows, "output": output, "returns": returns})
     if not isinstance(attributions, Mapping) or not attributions:
         raise InputError("attributions is a dict from each method's name to its maps, such as {'mine': maps}")
@@ -61,8 +63,8 @@ def evaluate(
     x = predictor.accept(inputs, samples)
     samples = samples or list(range(len(x)))
     names = [str(sample) for sample in samples]
-    features = Features.of(x, options.grid, options.columns, _limits(value_range, x))
-    masks = None if masks is None else _masks(masks, x, names)
+    features = options.features(x, _limits(value_range, x))
+    masks = None if masks is None else features.masks(checked(masks, "masks", x.device, names))
     context, lacking = Context(features, options.seed), obstacles(predictor, features, masks is not None)
     scorers = _scorers(metrics, predictor, context, lacking, any(map(callable, attributions.values())))
     labels = predictor.targets(x, target, classes_of(model))
@@ -75,19 +77,16 @@ def evaluate(
                 maps = maps[inputs.columns]
             return features.pool(checked(maps, "maps", x.device, range(len(x)), finite=False))
 
-    def repeat(model: Predictor, x: Tensor, labels: Tensor) -> Callable[[str], Tensor | None]:
+    def explain(model: Predictor, x: Tensor, labels: Tensor) -> MapsByName:
         return lambda name: pooled(name, model, x, labels) if callable(attributions[name]) else None
 
     maps = {name: pooled(name, predictor, x, labels) for name in attributions}
     failed = _failed_by_model(maps, predictor, x, names)
-    values = np.empty((len(x), len(maps), len(scorers)))
-    for part in batches(x):
-        own_masks = None if masks is None else masks[part]
-        trial = Trial(predictor, features, x[part], labels[part], names[part], options.seed, repeat, own_masks)
-        failed[part] |= ~trial.clean.isfinite().all(1).cpu().numpy()
-        for column, name in enumerate(maps):
-            subject = Subject(trial, name, maps[name][part].nan_to_num(0, 0, 0))
-            values[part, column] = np.stack([scorer(subject)[0] for scorer in scorers.values()], 1)
+    maps = {name: values.nan_to_num(0, 0, 0) for name, values in maps.items()}
+    to_score = Samples(features, x, labels, names, masks)
+    scores = score(predictor, to_score, maps, dict.fromkeys(maps, scorers), explain, options.seed)
+    values = np.array([[scores.values[method, metric] for metric in scorers] for method in maps]).transpose(2, 0, 1)
+    failed |= ~scores.finite
     values[failed] = np.nan
     warn_of_failed([names[row] for row in np.flatnonzero(failed)], "are left out")
     table = long_table(values, samples, list(maps), list(scorers))
@@ -101,13 +100,6 @@ def _limits(value_range: Any, x: Tensor) -> Tensor | None:
     with blame("value_range"):
         low, high = (torch.as_tensor(end).to(x).expand(x.shape[1:]) for end in value_range)
         return torch.stack([low, high])
-
-
-def _masks(masks: Any, x: Tensor, names: Sequence[str]) -> Tensor:
-    masks = checked(masks, "masks", x.device, names) > 0
-    if masks.shape[-2:] != x.shape[2:] or masks[0].numel() != x.shape[2:].numel():
-        raise InputError(f"masks have shape {tuple(masks.shape)}; expected (N, H, W), as the images")
-    return masks.reshape(len(x), *x.shape[2:])
 
 
 def _scorers(

@@ -4,16 +4,21 @@ import warnings
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import BaseModel, Field, NonNegativeInt, field_validator
+from torch import Tensor
 
-from seann.limits import Rows
+from seann.config.limits import Rows
+from seann.config.sections import Cells
+from seann.config.tasks import GivenTask, Returns
+from seann.features.choice import space_for
+from seann.features.values import ValueSpace
 from seann.models.predictor import Predictor
-from seann.tasks import GivenTask, Returns
 
 
 class Options(BaseModel):
     task: GivenTask | None
-    grid: PositiveInt | tuple[PositiveInt, PositiveInt]
+    grid: Cells | None
+    separate_channels: bool | None
     columns: list[NonNegativeInt] | None
     seed: Annotated[int, Field(ge=0)]
     rows: Rows | None
@@ -27,6 +32,9 @@ class Options(BaseModel):
 
     def predictor(self, model: Any) -> Predictor:
         return Predictor.of(model, self.task, self.rows, self.output, self.returns)
+
+    def features(self, inputs: Tensor, limits: Tensor | None = None) -> ValueSpace:
+        return space_for(inputs, self.grid, self.columns, limits, self.separate_channels)
 
 
 def warn_of_failed(samples: Sequence[Any], consequence: str) -> None:

@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import PositiveFloat
 from torch import Tensor
 
+from seann.config.limits import Draws
+from seann.config.schema import ProperShare
 from seann.explainers.base import GeneralEnsemble
-from seann.limits import Draws
 from seann.models.masking import drops, random_subsets
-from seann.schema import ProperShare
 
 
 class Mean(GeneralEnsemble):

@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from seann.models.plugin import Plugin
-from seann.plugins import bind
+from seann.plugins.loading import bind
 
 
 class GeneralExplainer(Plugin):

@@ -11,15 +11,18 @@ from captum import attr
 from pydantic import NonNegativeFloat
 from torch import Tensor
 
-from seann.errors import InputError, blame
+from seann.basics.errors import InputError, blame
+from seann.basics.seeds import generator, global_seed
+from seann.basics.spelling import hint, spelled
+from seann.config.limits import Draws, Pixels, Rows, Steps
+from seann.config.schema import adapt
 from seann.explainers import gradcam, perturbation, rules
 from seann.explainers.base import GeneralExplainer
-from seann.limits import Draws, Pixels, Rows, Steps
+from seann.features.values import ValueSpace
 from seann.models.numerics import full_precision
 from seann.models.plugin import obstacles, require
-from seann.plugins import CAPTUM_METHODS, GRADIENT_METHODS, PERTURBATION_METHODS, bind, hint, spelled
-from seann.schema import adapt
-from seann.seeds import generator, global_seed
+from seann.plugins.catalogue import CAPTUM_METHODS, GRADIENT_METHODS, PERTURBATION_METHODS
+from seann.plugins.loading import bind
 
 _CAMS = ("LayerGradCam", "GuidedGradCam")
 _COUNTS = {
@@ -49,7 +52,7 @@ class CaptumExplainer(GeneralExplainer):
         method = _known(name)
         bind(cls.init_explainer, params)
         _refuse_unknown(method, params)
-        return _needs(method)
+        return _needs(method) + ("values",) * ("baselines" in params)
 
     def init_explainer(
         self,
@@ -96,12 +99,13 @@ class CaptumExplainer(GeneralExplainer):
 
     def _gradients(self, inputs: Tensor, labels: Tensor) -> Tensor:
         attributor, options = self._attributor(inputs), dict(self.options)
+        features = self.features(inputs).as_a(ValueSpace)
         if self.method == "Saliency":  # Captum drops the signs, which on a table are the point
-            options.setdefault("abs", self.features(inputs).is_image if self.absolute is None else self.absolute)
-        if "baselines" in options and not isinstance(options["baselines"], (int, float)):
-            options["baselines"] = torch.as_tensor(options["baselines"]).to(inputs).reshape(-1, *inputs.shape[1:])
+            options.setdefault("abs", not features.signed if self.absolute is None else self.absolute)
+        if "baselines" in options:
+            options["baselines"] = _as_inputs(options["baselines"], inputs)
         if self.method == "GradientShap":
-            return self._gradient_shap(inputs, labels, options)
+            return self._gradient_shap(features, inputs, labels, options)
         rows = 2 if self.method == "DeepLift" else 1
         if self.method == "IntegratedGradients":
             rows = options.get("n_steps", 50)
@@ -109,7 +113,8 @@ class CaptumExplainer(GeneralExplainer):
                 options["internal_batch_size"] = self.model.budget(inputs)
 
         def attribute(x: Tensor, target: Tensor) -> Tensor:
-            return attributor(x.requires_grad_(), target=target, **options)
+            start = {"baselines": features.baseline(x)} if self.method in ("IntegratedGradients", "DeepLift") else {}
+            return attributor(x.requires_grad_(), target=target, **start | options)
 
         return self.model.in_groups(attribute, rows, inputs, labels)
 
@@ -129,19 +134,24 @@ class CaptumExplainer(GeneralExplainer):
             return rules.guided(self.model, inputs, deconvolve=self.method == "Deconvolution")
         return getattr(attr, self.method)(self.model.fast(inputs)).attribute
 
-    def _gradient_shap(self, inputs: Tensor, labels: Tensor, options: dict[str, Any]) -> Tensor:
+    def _gradient_shap(self, features: ValueSpace, inputs: Tensor, labels: Tensor, options: dict[str, Any]) -> Tensor:
         """Captum takes all of a sample's draws in one pass, so split them into passes that fit the budget."""
         count, budget = options.pop("n_samples", 25), self.model.budget(inputs)
-        baselines = options.pop("baselines", 0.0)
-        if not isinstance(baselines, Tensor):
-            baselines = torch.full_like(inputs[:1], baselines)
+        given = options.pop("baselines", None)
         passes = [min(budget, count - start) for start in range(0, count, budget)]
         maps, attributor = [], self._attributor(inputs)
         for x, label, seed in zip(inputs.split(1), labels.split(1), self.seeds(inputs), strict=True):
+            baselines = features.stand_ins(x)[0] if given is None else given
             with global_seed(seed):
                 parts = (attributor(x, baselines, n_samples=k, target=label, **options) * k for k in passes)
                 maps.append(sum(parts, torch.zeros_like(x)).detach() / count)
         return torch.cat(maps)
+
+
+def _as_inputs(baselines: Any, like: Tensor) -> Tensor:
+    """One number, or one or more inputs -> (count, ...)."""
+    values = torch.as_tensor(baselines, dtype=like.dtype, device=like.device)
+    return values.reshape(-1, *like.shape[1:]) if values.ndim else values.expand(1, *like.shape[1:])
 
 
 def _refuse_unknown(method: str, params: Mapping[str, Any]) -> None:
@@ -155,7 +165,7 @@ def _refuse_unknown(method: str, params: Mapping[str, Any]) -> None:
 
 
 def _needs(method: str) -> tuple[str, ...]:
-    return ("images",) * (method in _CAMS) + ("gradients",) * (method in GRADIENT_METHODS)
+    return ("places",) * (method in _CAMS) + ("values", "gradients") * (method in GRADIENT_METHODS)
 
 
 def _known(method: str) -> str:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import conv2d, pad
 
+from seann.basics.seeds import generator
 from seann.explainers.base import GeneralExplainer
-from seann.seeds import generator
+from seann.features.grid import Grid
 
 
 class Random(GeneralExplainer):
@@ -22,24 +22,26 @@ class Random(GeneralExplainer):
 
 
 class Centre(GeneralExplainer):
-    """A Gaussian bump in the middle of the image."""
+    """A Gaussian bump in the middle of the input."""
 
     batched = True
-    needs = ("images",)
+    needs = ("places",)
 
     def explain(self, x_in: Tensor, **kwargs: Any) -> Tensor:
-        down, across = ((torch.arange(side) - (side - 1) / 2) / side for side in self.features(x_in).shape)
-        return (-8 * (down[:, None] ** 2 + across**2)).exp().flatten().repeat(len(x_in), 1)
+        grid = self.features(x_in).as_a(Grid)
+        along = [(torch.arange(cells) - (cells - 1) / 2) / cells for cells in grid.tiling.cells]
+        squared_distance = torch.stack(torch.meshgrid(along, indexing="ij")).square().sum(0)
+        return (-8 * squared_distance).exp().expand(len(x_in), *grid.shape)
 
 
 class Edges(GeneralExplainer):
-    """The magnitude of the Sobel gradient of the image's mean channel."""
+    """The magnitude of the Sobel gradient: of each separate channel, or of their mean."""
 
     batched = True
-    needs = ("images",)
+    needs = ("places",)
 
-    def explain(self, x_in: Tensor, **kwargs: Any) -> Tensor:
-        grey = x_in.double().mean(1, keepdim=True)
-        sobel = grey.new_tensor([[1, 0, -1], [2, 0, -2], [1, 0, -1]])
-        slopes = conv2d(pad(grey, (1, 1, 1, 1), "replicate"), torch.stack([sobel, sobel.T])[:, None])
-        return slopes.norm(dim=1, keepdim=True)
+    def explain(self, x_in: Tensor, **kwargs: Any) -> Any:
+        from scipy.ndimage import generic_gradient_magnitude, sobel  # the other controls start without SciPy
+
+        samples = self.features(x_in).as_a(Grid).planes(x_in.double()).cpu().numpy()
+        return np.array([[generic_gradient_magnitude(plane, sobel, mode="nearest") for plane in s] for s in samples])

@@ -1,4 +1,4 @@
-"""Grad-CAM on convolutional networks and vision transformers."""
+"""Grad-CAM on convolutional networks and transformers, along any number of axes."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,11 +16,13 @@ def attributor(model: Predictor, like: Tensor, name: str | None, guided: bool, o
     """`name` is the layer, and `of_input` takes what goes into it. Without a name, `layers.find` picks one."""
     fine = rules.guided(model, like) if guided else None
     site, layout = layers.find(model, like, name, "input" if of_input else "output")
+    places = tuple(range(2, 2 + len(layout.cells)))
+    linear = ("linear", "bilinear", "trilinear")[len(places) - 1]
 
     def attribute(
         inputs: Tensor,
         target: Tensor,
-        interpolate_mode: str = "bilinear",
+        interpolate_mode: str | None = None,
         relu_attributions: bool = True,
         attr_dim_summation: bool = True,
         attribute_to_layer_input: bool = False,  # `site` has taken care of it
@@ -28,14 +30,14 @@ def attributor(model: Predictor, like: Tensor, name: str | None, guided: bool, o
     ) -> Tensor:
         found = _at(site, model, inputs, target, grad_kwargs or {})
         values, slopes = (layout.grid(part)[: len(inputs)].to(inputs) for part in found)
-        cam = slopes.mean((2, 3), keepdim=True) * values
+        cam = slopes.mean(places, keepdim=True) * values
         if name is None and relu_attributions:
             # A head that weighs places apart can cancel a channel's mean slope, and with it the whole map. Each cell
             # then keeps its own slope (HiResCAM), which under average pooling is the same thing.
-            blank = cam.sum(1, keepdim=True).amax((2, 3), keepdim=True) <= 0
+            blank = cam.sum(1, keepdim=True).amax(places, keepdim=True) <= 0
             cam = torch.where(blank, slopes * values, cam)
         cam = cam.sum(1, keepdim=True) if attr_dim_summation else cam
-        cam = interpolate(cam.relu() if relu_attributions else cam, inputs.shape[2:], mode=interpolate_mode)
+        cam = interpolate(cam.relu() if relu_attributions else cam, inputs.shape[2:], mode=interpolate_mode or linear)
         return cam if fine is None else cam * fine(inputs, target)
 
     return attribute

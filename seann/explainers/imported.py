@@ -8,7 +8,7 @@ import numpy as np
 from safetensors.numpy import load_file
 from torch import Tensor
 
-from seann.errors import InputError, blame
+from seann.basics.errors import InputError, blame
 from seann.explainers.base import GeneralExplainer
 
 

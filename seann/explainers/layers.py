@@ -1,10 +1,5 @@
-"""Find the layer that Grad-CAM works on, and how its values lie over the image.
+"""Find the layer that Grad-CAM works on: one whose values lie over the input, and that the logits depend on."""
 
-A shape can't tell: an attention matrix is square too, and tokens may come in windows or after a class token. So each
-reading of a shape is tried. Halves of the image are changed, and the layer must change most in the same halves.
-"""
-
-import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -16,16 +11,16 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.graph import GradientEdge, get_gradient_edge
 
-from seann.errors import InputError
+from seann.basics.errors import InputError
+from seann.basics.seeds import generator
+from seann.basics.spelling import hint
+from seann.explainers.layouts import Layout, alignment, layouts_of, probes_for
 from seann.models.predictor import Predictor
 from seann.models.trace import steps_behind
-from seann.plugins import hint
-from seann.seeds import generator
 
-_MOST_EXTRA_TOKENS = 16  # class, distillation and register tokens
-_ALIGNED = 0.25  # the least correlation, beyond chance, between where the image changed and where the layer did
+_ALIGNED = 0.25  # the least correlation, beyond chance, between where the input changed and where the layer did
 _KEEPS_PLACES = re.compile(
-    r"(torch::autograd::)?(AccumulateGrad|ToCopy|Clone|Convolution|\w*(Batch|Group)Norm|\w*Pool2D|(Add|Sub|Mul|Div|Cat)Back"
+    r"(torch::autograd::)?(AccumulateGrad|ToCopy|Clone|Convolution|\w*(Batch|Group)Norm|\w*Pool[23]D|(Add|Sub|Mul|Div|Cat)Back"
     r"|\w*[Ee]lu|Hard\w+|Silu|Mish|Sigmoid|Tanh|Softplus|Threshold)",
 )
 _AT_ONCE = 24  # candidates whose values are held at a time
@@ -39,35 +34,18 @@ class Site(NamedTuple):
     call: int
 
 
-class Layout(NamedTuple):
-    """How to read a site's tensor as a grid."""
-
-    rows: int
-    columns: int
-    channels_last: bool = False
-    first_token: int = 0
-    batch_axis: int = 0
-
-    def grid(self, values: Tensor) -> Tensor:
-        """-> (N, channels, rows, columns)."""
-        values = values.movedim(self.batch_axis, 0)
-        values = values.movedim(-1, 1) if self.channels_last else values
-        cells = values.flatten(2).narrow(2, self.first_token, self.rows * self.columns)
-        return cells.unflatten(2, (self.rows, self.columns))
-
-
 class _Candidate(NamedTuple):
     site: Site
     live: dict[Layout, bool]  # each reading of its shape, and whether the logits depend on that grid
     node: Any  # its own in autograd's graph
-    ends: tuple[Any, Any]  # the image's and the logits'
+    ends: tuple[Any, Any]  # the input's and the logits'
 
     def keeps_places(self) -> bool:
         """Whether no step so far can have moved a value to another place or axis, so that there is nothing to test."""
         return all(_KEEPS_PLACES.match(node.name()) for node in steps_behind(self.node))
 
     def is_trunk(self) -> bool:
-        """Whether every path from the image to the logits passes it."""
+        """Whether every path from the input to the logits passes it."""
         return self.ends[0] not in steps_behind(self.ends[1], without=self.node)
 
 
@@ -79,7 +57,7 @@ def watching(network: nn.Module, names: Iterable[str], see: Callable[[Site, Tens
     def show(name: str, side: str, *hook_arguments: Any) -> None:
         value = hook_arguments[-1]
         tensor = value[0] if isinstance(value, (tuple, list)) and value else value
-        if isinstance(tensor, Tensor) and tensor.ndim in (3, 4):
+        if isinstance(tensor, Tensor) and tensor.ndim in (3, 4, 5):
             see(Site(name, side, calls[name, side]), tensor)
         calls[name, side] += 1
 
@@ -96,7 +74,7 @@ def find(model: Predictor, like: Tensor, name: str | None, side: str = "output")
     names = [key for key, layer in model.network.named_modules() if not isinstance(layer, torch.jit.ScriptModule)]
     if name is not None and name not in names:
         raise InputError(f"the model has no layer {name!r} that can be reached; {hint(name, names[-30:])}")
-    probes = _probes(like)
+    probes = probes_for(like)
     if name is None:
         candidates = _candidates(model, probes[:1], names, partial(_is_feature_map, model.network))
         candidates = candidates[(len(candidates) - 1) // 3 :]  # the first layers know edges, and nothing of classes
@@ -109,19 +87,19 @@ def find(model: Predictor, like: Tensor, name: str | None, side: str = "output")
             continue
         if candidate.keeps_places() and not as_captum_reads_it.channels_last:
             return site, as_captum_reads_it
-        alignments = {layout: _alignment(layout, responses()[site]) for layout in candidate.live}
+        alignments = {layout: alignment(layout, responses()[site]) for layout in candidate.live}
         best = max(alignments, key=alignments.__getitem__)
         if alignments[best] > _ALIGNED and candidate.live[best]:
             return site, best
-        if name is not None and responses()[site][0].ndim == 4:
+        if name is not None and not as_captum_reads_it.of_tokens:
             return site, as_captum_reads_it  # the user's choice
         # Where the whole model's last grid is scrambled, a side branch before it would show only a part.
-        is_usual_grid = responses()[site][0].ndim == 4 or as_captum_reads_it.channels_last
+        is_usual_grid = not as_captum_reads_it.of_tokens or as_captum_reads_it.channels_last
         trunk_only |= is_usual_grid and candidate.live[best] and candidate.is_trunk()
     if name is not None:
         raise InputError(f"layer {name!r} does not have a grid of cells or tokens that the logits depend on")
     raise InputError(
-        "no late layer of the model has a grid of cells or tokens that lies over the image. Name one in `layer`, "
+        "no late layer of the model has a grid of cells or tokens that lies over the input. Name one in `layer`, "
         "or use Occlusion. The layers of a function or of TorchScript can't be reached"
     )
 
@@ -134,17 +112,6 @@ def _last_first(
         batch = candidates[max(0, stop - _AT_ONCE) : stop]
         responses = cache(partial(_responses, model, [candidate.site for candidate in batch], probes))
         yield from ((candidate, responses) for candidate in reversed(batch))
-
-
-def _probes(like: Tensor) -> Tensor:
-    """Noise in the range of `like`; then the same with its top, bottom, left and right half changed."""
-    noise, nudge = like.new_tensor(generator(0, "layers").random((2, *like.shape[1:])))
-    low, high = like.aminmax()
-    height, width = like.shape[2:]
-    top = torch.arange(height, device=like.device)[:, None] < height / 2
-    left = torch.arange(width, device=like.device) < width / 2
-    changed = [noise + 0.2 * (nudge - 0.5) * half for half in (top, ~top, left, ~left)]
-    return low + (high - low if high > low else 1) * torch.stack([noise, *changed])
 
 
 def _is_feature_map(network: nn.Module, site: Site, edge: GradientEdge) -> bool:
@@ -166,49 +133,24 @@ def _candidates(
         edge = get_gradient_edge(tensor)  # stays with this value, if a later step overwrites the tensor
         is_new = (edge.node, edge.output_nr) not in met or len(names) == 1
         met.add((edge.node, edge.output_nr))
-        layouts = list(_layouts(tensor.shape, probe.shape[2:], model.findings.reading.fewest_rows))
+        layouts = list(layouts_of(tensor.shape, probe.shape[2:], model.findings.reading.fewest_rows))
         if is_new and layouts and suits(site, edge):
             found[site] = edge, layouts
 
-    image = probe.clone().requires_grad_()
+    inputs = probe.clone().requires_grad_()
     with torch.enable_grad(), watching(model.network, names, see):
-        logits = model.findings.reading.logits(model.network, image)
-    ends = get_gradient_edge(image).node, logits.grad_fn
+        logits = model.findings.reading.logits(model.network, inputs)
+    ends = get_gradient_edge(inputs).node, logits.grad_fn
     if not found:
         return []
     weights = logits.new_tensor(generator(0, "layers").standard_normal(logits.shape))
     slopes = torch.autograd.grad(logits, [edge for edge, _ in found.values()], weights, allow_unused=True)
     candidates = [
-        _Candidate(site, {layout: _is_live(layout, slope) for layout in layouts}, edge.node, ends)
+        _Candidate(site, {layout: layout.is_live(slope) for layout in layouts}, edge.node, ends)
         for (site, (edge, layouts)), slope in zip(found.items(), slopes, strict=True)
         if slope is not None
     ]
     return [candidate for candidate in candidates if any(candidate.live.values())]
-
-
-def _is_live(layout: Layout, slopes: Tensor) -> bool:
-    """After a transformer's last attention only the class token reaches the logits, and it is no grid's cell."""
-    live_cells = int(layout.grid(slopes)[0].any(0).sum())
-    return live_cells > (0 if slopes.ndim == 4 else min(_MOST_EXTRA_TOKENS, layout.rows * layout.columns // 4))
-
-
-def _layouts(shape: torch.Size, image: torch.Size, batch: int) -> Iterator[Layout]:
-    """The grids that a tensor of this shape could be, for a pass of `batch` rows."""
-    height, width = image
-
-    def fits(rows: int, columns: int) -> bool:
-        return min(2, height) <= rows <= height + 8 and min(2, width) <= columns <= width + 8  # padding adds a few
-
-    if len(shape) == 4 and shape[0] == batch:
-        yield from (layout for layout in (Layout(*shape[2:]), Layout(*shape[1:3], True)) if fits(*layout[:2]))  # type: ignore[arg-type]
-    if len(shape) == 3 and batch in shape[:2]:
-        batch_axis = shape.index(batch)
-        for channels_last, tokens in ((True, shape[1 - batch_axis]), (False, shape[2])):
-            for extra in range(min(_MOST_EXTRA_TOKENS, max(5, tokens // 5), tokens - 1) + 1):
-                rows = max(1, round(math.sqrt((tokens - extra) * height / width)))
-                columns, rest = divmod(tokens - extra, rows)
-                if rest == 0 and fits(rows, columns) and abs(rows * width - columns * height) < max(image):
-                    yield from (Layout(rows, columns, channels_last, first, batch_axis) for first in {extra, 0})
 
 
 def _responses(model: Predictor, sites: list[Site], probes: Tensor) -> dict[Site, list[Tensor]]:
@@ -223,18 +165,3 @@ def _responses(model: Predictor, sites: list[Site], probes: Tensor) -> dict[Site
         with torch.no_grad(), watching(model.network, {site.layer for site in sites}, see):
             model.findings.reading.logits(model.network, probe)
     return responses
-
-
-def _alignment(layout: Layout, responses: list[Tensor]) -> float:
-    """How well the cells tell top from bottom and left from right: the worse of two correlations, less chance."""
-    if len(responses) < 5 or len({response.shape for response in responses}) > 1:
-        return 0
-    clean, *others = (layout.grid(response)[0].float().cpu() for response in responses)
-    top, bottom, left, right = ((other - clean).norm(dim=0) for other in others)
-    correlations = []
-    for axis, (first, second) in enumerate([(top, bottom), (left, right)]):
-        if (cells := first.shape[axis]) > 1:
-            lean = (first - second) / (first + second + 1e-30)
-            half = ((cells - 1) / 2 - torch.arange(cells)).sign().unsqueeze(1 - axis).expand_as(lean)
-            correlations.append(float(torch.stack([lean, half]).flatten(1).corrcoef()[0, 1].nan_to_num()))
-    return min(correlations, default=0) - (layout.rows * layout.columns) ** -0.5

@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from seann import plugins
-from seann.config import EnsembleEntry, ExplainerEntry, section_of
-from seann.errors import InputError, blame
+from seann.basics.errors import InputError, blame
+from seann.basics.scaling import rescale
+from seann.basics.spelling import spelled
+from seann.config.sections import EnsembleEntry, Entry, section_of
 from seann.explainers.base import GeneralEnsemble, GeneralExplainer
-from seann.grid import Features, checked
+from seann.features.given import checked
+from seann.features.space import FeatureSpace
 from seann.models.plugin import Context, Obstacles, attach, calls, obstacles, require
 from seann.models.predictor import Predictor
-from seann.scaling import rescale
-
-Entry = ExplainerEntry | EnsembleEntry
+from seann.plugins.catalogue import CAPTUM_METHODS, GRADIENT_METHODS, locate
+from seann.plugins.loading import bind, load
 
 
 class Maps(NamedTuple):
@@ -33,7 +34,7 @@ class Maps(NamedTuple):
 def check_entry(entry: Entry, lacking: Obstacles) -> Any:
     """Load an entry's class, and refuse it if it is malformed or doesn't fit the model and data."""
     base, method = (GeneralEnsemble, "combine") if isinstance(entry, EnsembleEntry) else (GeneralExplainer, "explain")
-    cls = plugins.load(plugins.locate(entry.plugin, section_of(entry)))
+    cls = load(locate(entry.plugin, section_of(entry)))
     if not (isinstance(cls, type) and issubclass(cls, base)):
         raise InputError(f"{entry.plugin} must derive from seann.{base.__name__}")
     if getattr(cls, method) is getattr(base, method):
@@ -48,11 +49,10 @@ class Method:
     def __init__(self, name: str, entry: Entry, model: Predictor, context: Context) -> None:
         assert context.features is not None
         self.key, self.features = f"{section_of(entry)}.{name}", context.features
-        captum_name = plugins.spelled(entry.plugin, plugins.CAPTUM_METHODS)
-        self.is_captums, gradient = captum_name in plugins.CAPTUM_METHODS, captum_name in plugins.GRADIENT_METHODS
-        # The paper's heatmaps are magnitudes. On tables the sign is the point.
+        captum_name = spelled(entry.plugin, CAPTUM_METHODS)
+        self.is_captums, gradient = captum_name in CAPTUM_METHODS, captum_name in GRADIENT_METHODS
         absolute = getattr(entry, "absolute", None)
-        self.absolute = gradient and self.features.is_image if absolute is None else absolute
+        self.absolute = gradient and not self.features.signed if absolute is None else absolute
         with blame(self.key):
             cls = check_entry(entry, obstacles(model, self.features))
             named = (captum_name,) if self.is_captums else ()
@@ -60,7 +60,7 @@ class Method:
             if self.is_captums:
                 self.plugin.absolute = self.absolute
             init = self.plugin.init_ensemble if isinstance(entry, EnsembleEntry) else self.plugin.init_explainer
-            init(**plugins.bind(init, entry.params))
+            init(**bind(init, entry.params))
         # A built-in's NaN comes from the model. In any other plugin it may be a bug, and hide more.
         self.may_fail = ":" not in entry.plugin and getattr(self.plugin, "repeatable", True)
 
@@ -72,27 +72,37 @@ class Method:
 
     def __call__(self, inputs: Tensor, labels: Tensor, ids: Sequence[str], sources: Sequence[Tensor] = ()) -> Maps:
         """`sources` are the magnitudes (N, n) of an ensemble's input maps."""
-        parts = []
-        with blame(self.key):
-            heatmaps = stacked(sources, self.features) if sources else None
-            for rows, seeded in calls(self.plugin, inputs):
-                # Copies, so that a plugin that writes into its arguments can't change another's result.
-                x_in, label = inputs[rows].clone(), labels[rows].clone()
-                with seeded, torch.enable_grad():
-                    if heatmaps is None:
-                        raw = self.plugin.explain(x_in, label=label, ids=ids[rows])
-                    else:
-                        raw = self.plugin.combine(heatmaps[rows], inputs=x_in, label=label)
-                maps = checked(raw, "maps", inputs.device, ids[rows], finite=not self.may_fail).float()
-                failed = ~maps.flatten(1).isfinite().all(1)
-                maps = maps.index_fill(0, failed.nonzero()[:, 0], 0)
-                parts.append((self.features.pool(maps), self.features.pool(maps.abs()), failed))
-        values, magnitudes, failed = (torch.cat(column) for column in zip(*parts, strict=True))
+        values, magnitudes = torch.zeros(2, len(inputs), self.features.n, dtype=torch.float32, device=inputs.device)
+        failed = torch.zeros(len(inputs), dtype=torch.bool, device=inputs.device)
+        for samples, features in self.features.groups(inputs):
+            own_ids = [ids[sample] for sample in samples.tolist()]
+            own_sources = [source[samples, : features.n] for source in sources]
+            with blame(self.key):
+                maps = self._of_group(features, inputs[samples], labels[samples], own_ids, own_sources)
+            values[samples, : features.n], magnitudes[samples, : features.n], failed[samples] = maps
         return Maps(magnitudes if self.absolute else values, magnitudes, failed)
 
+    def _of_group(
+        self, features: FeatureSpace, inputs: Tensor, labels: Tensor, ids: Sequence[str], sources: Sequence[Tensor]
+    ) -> Maps:
+        heatmaps, parts = stacked(sources, features) if sources else None, []
+        for part, seeded in calls(self.plugin, inputs):
+            # Copies, so that a plugin that writes into its arguments can't change another's result.
+            x_in, label = inputs[part].clone(), labels[part].clone()
+            with seeded, torch.enable_grad():
+                if heatmaps is None:
+                    raw = self.plugin.explain(x_in, label=label, ids=ids[part])
+                else:
+                    raw = self.plugin.combine(heatmaps[part], inputs=x_in, label=label)
+            maps = checked(raw, "maps", inputs.device, ids[part], finite=not self.may_fail).float()
+            failed = ~maps.flatten(1).isfinite().all(1)
+            maps = maps.index_fill(0, failed.nonzero()[:, 0], 0)
+            parts.append((features.pool(maps), features.pool(maps.abs()), failed))
+        return Maps(*(torch.cat(column) for column in zip(*parts, strict=True)))
 
-def stacked(sources: Sequence[Tensor], features: Features) -> Tensor:
-    """M magnitudes (N, n) -> (N, M, *grid) float64, each scaled to 0..1."""
+
+def stacked(sources: Sequence[Tensor], features: FeatureSpace) -> Tensor:
+    """M magnitudes (N, n) -> (N, M, *features.shape) float64, each scaled to 0..1."""
     scaled = rescale(torch.stack(list(sources), 1).cpu().numpy())
     return torch.from_numpy(scaled).to(sources[0].device).unflatten(2, features.shape)
 

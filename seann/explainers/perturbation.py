@@ -6,38 +6,32 @@ import torch
 from captum import attr
 from torch import Tensor
 
-from seann.errors import InputError
+from seann.basics.errors import InputError
+from seann.basics.seeds import global_seed
 from seann.explainers import surrogates
-from seann.grid import Features
+from seann.features.space import FeatureSpace
+from seann.models.masking import over_draws
 from seann.models.predictor import pick
-from seann.seeds import global_seed
 
 
 def explain(explainer: Any, inputs: Tensor, labels: Tensor) -> Tensor:
-    """Maps (N, n) from the `CaptumExplainer` given. A removed feature takes the value `baselines`."""
+    """Maps (N, n) from the `CaptumExplainer` given. Its `baselines` replace the features' own way of removal."""
     method, options = explainer.method, dict(explainer.options)
     fine = explainer.features(inputs)
-    features = Features.of(inputs, explainer.grid) if explainer.grid and fine.is_image else fine
+    features = fine.coarser(explainer.grid) if explainer.grid else fine
     model, budget = explainer.model.fast(inputs), explainer.model.budget(inputs)
-    baseline = torch.as_tensor(options.pop("baselines", 0.0)).to(inputs)
-    if baseline.ndim and baseline.numel() != inputs[0].numel():
-        raise InputError("`baselines` is one number, or one input")
-    baseline = baseline.reshape(inputs.shape[1:]) if baseline.ndim else baseline
-
+    fill = _one_input(options.pop("baselines"), inputs) if "baselines" in options else None
     if method == "Occlusion":
-        window = options.pop("sliding_window_shapes", max(1, min(features.shape) // 7) if fine.is_image else 1)
-        window = (window,) * len(features.shape) if isinstance(window, int) else tuple(window)
-        strides = options.pop("strides", tuple(max(1, side // 2) for side in window))
-        options |= {"sliding_window_shapes": window, "strides": strides if isinstance(strides, int) else tuple(strides)}
+        options |= _windows(features, options.get("sliding_window_shapes"), options.get("strides"))
     seed = explainer.context.seed
 
     def attribute(x: Tensor, target: Tensor) -> Tensor:
         def forward(masks: Tensor) -> Tensor:
-            kept = features.spread(masks.reshape(-1, len(x), features.n) > 0.5)
-            rows = torch.where(kept, x, baseline).flatten(0, 1)
-            return pick(model(rows), target.repeat(len(kept)))
+            gone = masks.reshape(-1, len(x), features.n) <= 0.5
+            logits = model(features.remove(x, gone, None if fill is None else fill.expand_as(x)))
+            return pick(over_draws(logits, len(gone) * len(x)), target.repeat(len(gone)))
 
-        together = max(1, budget // len(x))
+        together = max(1, budget // (len(x) * features.draws))
         if method in surrogates.PENALTY:
             # With fewer rows than features the fit would be arbitrary.
             masks, solver = surrogates.design(method, features.n, options.get("n_samples", 2 * features.n + 100), seed)
@@ -50,6 +44,24 @@ def explain(explainer: Any, inputs: Tensor, labels: Tensor) -> Tensor:
 
     # Every sample meets the same masks, so samples can share a pass and still not affect each other.
     with torch.no_grad():
-        # An image's own masks fill the passes well enough, and a group of images would have to be padded.
-        maps = explainer.model.in_groups(attribute, budget if fine.is_image else features.n, inputs, labels)
-    return maps if features is fine else fine.pool(features.spread(maps))
+        # A large sample's own masks fill the passes well enough, and a group of those would have to be padded.
+        maps = explainer.model.in_groups(attribute, features.n if fine.small_rows else budget, inputs, labels)
+    return maps if features is fine else fine.refined(maps, features)
+
+
+def _one_input(baselines: Any, like: Tensor) -> Tensor:
+    values = torch.as_tensor(baselines).to(like)
+    if values.ndim and values.numel() != like[0].numel():
+        raise InputError("`baselines` is one number, or one input")
+    return values.reshape(like.shape[1:]) if values.ndim else values
+
+
+def _windows(features: FeatureSpace, size: Any, strides: Any) -> dict[str, tuple[int, ...]]:
+    """Occlusion's options, in features. Each may be one number for all axes. By default windows overlap by half."""
+    window = features.window(size) if size is None or isinstance(size, int) else tuple(size)
+    if strides is None:
+        strides = [max(1, side // 2) for side in window]
+    return {
+        "sliding_window_shapes": window,
+        "strides": features.window(strides) if isinstance(strides, int) else tuple(strides),
+    }

@@ -8,12 +8,11 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from seann.basics.scaling import rescale
+from seann.basics.seeds import generator
+from seann.config.limits import Rows
 from seann.explainers.base import GeneralEnsemble
 from seann.explainers.probe import Probe
-from seann.limits import Rows
-from seann.models.masking import blur
-from seann.scaling import rescale
-from seann.seeds import generator
 from seann.submodular.dsf import DSF, Array
 from seann.submodular.fitting import attribute, fit_all
 from seann.submodular.greedy import top
@@ -23,7 +22,7 @@ RATE, RATE_DECAY, AVERAGING = 0.35, 0.5, 0.1
 SMALLEST, LARGEST, SKEW = 0.02, 0.75, 1.6  # the sets' share of the features, and how much small sets are favoured
 SOFTNESS = 0.55  # the width of a set's soft edge, as a share of its size
 JITTER = 0.25  # noise on the scores before each set is chosen
-SMOOTHING = 0.75, 0.5  # of an image's signal, in cells, at the first and the last step
+SMOOTHING = 0.75, 0.5  # of the model's signal, in cells, at the first and the last step
 TEMPERATURE = 0.5  # weights are exp(TEMPERATURE * standardised score)
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -45,9 +44,7 @@ class ProbedSEA(GeneralEnsemble):
         probe = Probe(self.model, features, inputs, labels, streams)
 
         def smoothed(values: Array, cells: float) -> Array:
-            if not features.is_image:
-                return values
-            return blur(torch.from_numpy(values).unflatten(-1, features.shape), cells).flatten(-2).numpy()
+            return features.smooth(torch.from_numpy(values), cells).numpy()
 
         dsf = DSF.stack([fitted for _, fitted in fit_all(heatmaps, Settings(thresholds="paper"))])
         start = _standardised(heatmaps.mean(1)) + _standardised(attribute(dsf, heatmaps))

@@ -11,7 +11,7 @@ from captum.attr import DeepLift, Saliency
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from seann.errors import InputError
+from seann.basics.errors import InputError
 from seann.models.predictor import Predictor, pick
 from seann.models.wrapping import Function
 
@@ -90,8 +90,8 @@ def deep_lift(model: Predictor, like: Tensor) -> Callable[..., Tensor]:
     ruled = _ruled(model, _rescale, {*_ELEMENTWISE, *_MAX_POOLS})
     ruled.row_limit = max(2, model.budget(like))  # the rule needs an input and its baseline in one pass
 
-    def attribute(inputs: Tensor, target: Tensor, baselines: Any = 0.0, **options: Any) -> Tensor:
-        baselines = torch.zeros_like(inputs) + baselines
+    def attribute(inputs: Tensor, target: Tensor, baselines: Tensor, **options: Any) -> Tensor:
+        baselines = baselines.expand_as(inputs)
         maps = DeepLift(ruled).attribute(inputs, baselines, target=target).detach()
         with torch.no_grad():
             ends = pick(ruled(inputs), target), pick(ruled(baselines), target)

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seann.config import MAX_FEATURES
-from seann.errors import InputError
+from seann.basics.errors import InputError
+from seann.basics.scaling import rescale
+from seann.config.limits import MOST_FEATURES
+from seann.config.schema import validate
 from seann.explainers.base import GeneralEnsemble
-from seann.grid import checked
-from seann.scaling import rescale
-from seann.schema import validate
+from seann.features.given import checked
 from seann.submodular.fitting import attribute, fit_all
 from seann.submodular.settings import Settings
 
@@ -26,8 +26,8 @@ def ensemble(heatmaps: Any, **settings: Any) -> Tensor:
     given = checked(heatmaps, "heatmaps", torch.device("cpu"))
     if given.ndim < 3:
         raise InputError(f"heatmaps have shape {tuple(given.shape)}; expected (samples, heatmaps, *grid)")
-    if given.shape[2:].numel() > MAX_FEATURES:
-        raise InputError(f"heatmaps have {given.shape[2:].numel():,} features; pool them to {MAX_FEATURES:,} or fewer")
+    if given.shape[2:].numel() > MOST_FEATURES:
+        raise InputError(f"heatmaps have {given.shape[2:].numel():,} features; pool them to {MOST_FEATURES:,} or fewer")
     scaled = rescale(given.flatten(2).double().abs().numpy())
     maps = np.empty_like(scaled[:, 0])
     for rows, dsf in fit_all(scaled, chosen):

@@ -5,32 +5,32 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from seann.config.limits import Regions
 from seann.explainers.base import GeneralExplainer
-from seann.grid import Features
-from seann.limits import Regions
+from seann.features.space import FeatureSpace
 from seann.models.masking import masked_logits
 
 
 class GreedySearch(GeneralExplainer):
     """Adds the region that best raises the response of the regions kept, and lowers that of the rest.
 
-    An image has `regions` x `regions` of them, and a table one a column. R regions cost R (R + 1) rows.
+    There are `regions` along each axis, or about 49 in all; a table has one a column. R of them cost R (R + 1) rows.
     """
 
     batched = True
 
-    def init_explainer(self, regions: Regions = 7) -> None:
+    def init_explainer(self, regions: Regions | None = None) -> None:
         self.regions = regions
 
     def explain(self, x_in: Tensor, **kwargs: Any) -> Tensor:
         fine = self.features(x_in)
-        coarse = Features.of(x_in, self.regions) if fine.is_image else fine
+        coarse = fine.coarser(self.regions)
         labels = self.labels(x_in, kwargs)
         maps = self.model.in_groups(lambda x, y: self._search(coarse, x, y), 2 * coarse.n, x_in, labels)
-        return fine.pool(coarse.spread(maps)) if fine.is_image else maps
+        return fine.refined(maps, coarse)
 
     @torch.no_grad()
-    def _search(self, regions: Features, inputs: Tensor, labels: Tensor) -> Tensor:
+    def _search(self, regions: FeatureSpace, inputs: Tensor, labels: Tensor) -> Tensor:
         count, n = len(inputs), regions.n
         samples = torch.arange(count, device=inputs.device)
         single = torch.eye(n, dtype=torch.bool, device=inputs.device)
@@ -41,7 +41,7 @@ class GreedySearch(GeneralExplainer):
             sets = (values > 0)[:, None] | single[candidates]
             removed = torch.cat([~sets, sets], 1).flatten(0, 1)
             owners = samples.repeat_interleave(2 * left)
-            logits = masked_logits(self.model, regions, inputs, torch.zeros_like(inputs), owners, removed)
+            logits = masked_logits(self.model, regions, inputs, owners, removed)
             kept, without = self.model.response(logits.view(count, 2 * left, -1).double(), labels, clean).chunk(2, 1)
             values[samples, candidates[samples, (kept - without).argmax(1)]] = left / n
             if left > 1:  # the last region needs no choice, and many models fail on an empty input

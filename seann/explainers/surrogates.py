@@ -10,8 +10,8 @@ import torch
 from captum import attr
 from torch import Tensor
 
-from seann.errors import InputError
-from seann.seeds import global_seed
+from seann.basics.errors import InputError
+from seann.basics.seeds import global_seed
 
 MAX_FEATURES = 3200
 # LIME's own ridge penalty. Captum's default, a lasso, zeroes the whole map where logits or cells are small.

@@ -1,16 +1,17 @@
 """The SEA-NN paper's area under the perturbation curve."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
-from seann.errors import InputError
-from seann.limits import Pixels
+from seann.basics.errors import InputError
+from seann.config.limits import Pixels
+from seann.features.grid import Grid
 from seann.metrics.base import BuiltIn
-from seann.metrics.trial import Subject
+from seann.metrics.batch import Explained
 from seann.models.predictor import pick
 
 POINTS = 8
@@ -24,24 +25,25 @@ class Aupc(BuiltIn):
     def get_aupc(
         self,
         attributions: Tensor,
-        subject: Subject,
+        explained: Explained,
         window: Pixels | None = None,
         score: Literal["probability", "logit"] = "probability",
     ) -> Tensor:
-        trial = subject.trial
-        side = min(trial.inputs.shape[2:])
+        batch = explained.batch
+        side = min(batch.inputs.shape[2:])
         window = window or max(1, round(side / 14), min(8, round(side / 3.5)))  # 8 at 28 pixels, 16 at 224
         if window > side:
             raise InputError(f"window={window} is larger than the images")
-        pixels = trial.features.spread(attributions.abs().double())
+        grid = batch.features.as_a(Grid)
+        pixels = grid.spread(grid.density(attributions.abs().double()))
         means = avg_pool2d(avg_pool2d(pixels, (window, 1), 1), (1, window), 1)[:, 0].float()
-        filled_at = _fill_order(trial.ranks(means.flatten(1)).view_as(means), window)
-        noise = trial.fill("noise")
-        steps = [trial.logits(torch.where(filled_at <= step, noise, trial.inputs)) for step in range(1, POINTS)]
-        logits = torch.stack([trial.clean, *steps], 1).double()
-        values = pick(logits, trial.labels) if score == "logit" else trial.response(logits)
-        subject.curve = values / values[:, :1].abs()
-        return subject.curve @ values.new_tensor(_WEIGHTS)
+        filled_at = _fill_order(batch.ranks(means.flatten(1)).view_as(means), window)
+        noise: Any = batch.fill("noise")
+        steps = [batch.logits(torch.where(filled_at <= step, noise, batch.inputs)) for step in range(1, POINTS)]
+        logits = torch.stack([batch.clean, *steps], 1).double()
+        values = pick(logits, batch.labels) if score == "logit" else batch.response(logits)
+        explained.curve = values / values[:, :1].abs()
+        return explained.curve @ values.new_tensor(_WEIGHTS)
 
 
 def _fill_order(ranks: Tensor, window: int) -> Tensor:

@@ -8,7 +8,7 @@ from seann.models.plugin import Plugin
 class CustomMetric(Plugin):
     """A config key `k` calls `get_k(attributions, ...)`, with maps (N, n_features).
 
-    The method gets the config's `params`, and those of `scoring.KEYWORDS` that its signature names. It returns
+    The method gets the config's `params`, and those of `entries.KEYWORDS` that its signature names. It returns
     one value for each sample, or a scalar. NaN means undefined.
     """
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg.lapack import dpbsv
 
-from seann.compiling import compiled
+from seann.basics.compiling import compiled
 
 
 def impute(image: np.ndarray, missing: np.ndarray) -> np.ndarray:

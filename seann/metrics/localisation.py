@@ -1,21 +1,22 @@
-"""Agreement with a mask or box, pixel by pixel."""
+"""Agreement with a mask or box, place by place. Where cells are uneven, a cell's value is shared among its places."""
 
 import torch
 from torch import Tensor
 
+from seann.features.grid import Grid
 from seann.metrics.base import BuiltIn
-from seann.metrics.trial import Subject
+from seann.metrics.batch import Explained
 
 
 class Localisation(BuiltIn):
-    needs = ("images", "masks")
+    needs = ("places", "masks")
 
 
-def _overlap(subject: Subject) -> tuple[Tensor, Tensor]:
-    """Each cell's pixels inside the mask (N, n), and all its pixels (n,)."""
-    trial = subject.trial
-    assert trial.masks is not None
-    return trial.features.total(trial.masks[:, None]), trial.features.owner.flatten().bincount().double()
+def _cells(explained: Explained) -> tuple[Tensor, Tensor, Tensor]:
+    """Each cell's value at one place (N, n), its places inside the mask (N, n), and all its places (n,)."""
+    grid, masks = explained.batch.features.as_a(Grid), explained.batch.masks
+    assert masks is not None
+    return grid.density(explained.maps), grid.inside(masks), grid.sizes(masks)
 
 
 def _where_defined(values: Tensor, maps: Tensor, inside: Tensor) -> Tensor:
@@ -24,24 +25,24 @@ def _where_defined(values: Tensor, maps: Tensor, inside: Tensor) -> Tensor:
 
 
 class PointingGame(Localisation):
-    def get_pointing_game(self, attributions: Tensor, subject: Subject) -> Tensor:
-        inside, sizes = _overlap(subject)
-        # All pixels of the best cell tie, so this is the chance that one of them hits.
-        return _where_defined((inside / sizes * (subject.ranks == 0)).sum(1), attributions, inside)
+    def get_pointing_game(self, attributions: Tensor, explained: Explained) -> Tensor:
+        density, inside, sizes = _cells(explained)
+        # All places of the best cell tie, so this is the chance that one of them hits.
+        return _where_defined((inside / sizes * (explained.batch.ranks(density) == 0)).sum(1), attributions, inside)
 
 
 class RelevanceMass(Localisation):
-    def get_relevance_mass(self, attributions: Tensor, subject: Subject) -> Tensor:
-        inside, sizes = _overlap(subject)
-        positive = attributions.double().clamp(min=0)
+    def get_relevance_mass(self, attributions: Tensor, explained: Explained) -> Tensor:
+        density, inside, sizes = _cells(explained)
+        positive = density.double().clamp(min=0)
         return _where_defined((positive * inside).sum(1) / (positive @ sizes), attributions, inside)
 
 
 class Jaccard(Localisation):
-    def get_jaccard(self, attributions: Tensor, subject: Subject) -> Tensor:
-        inside, sizes = _overlap(subject)
-        area, order = inside.sum(1), subject.ranks.argsort(1)
-        # As many of the best pixels as the mask has; the last cell counts in part.
+    def get_jaccard(self, attributions: Tensor, explained: Explained) -> Tensor:
+        density, inside, sizes = _cells(explained)
+        area, order = inside.sum(1), explained.batch.ranks(density).argsort(1)
+        # As many of the best places as the mask has; the last cell counts in part.
         taken = ((area[:, None] - sizes[order].cumsum(1)) / sizes[order] + 1).clamp(0, 1)
         shared = (taken * inside.gather(1, order)).sum(1)
         return _where_defined(shared / (2 * area - shared), attributions, inside)

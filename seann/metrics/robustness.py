@@ -9,19 +9,19 @@ from pydantic import PositiveFloat
 from scipy.stats import rankdata
 from torch import Tensor
 
-from seann.limits import Draws
+from seann.basics.seeds import generator
+from seann.config.limits import Draws
 from seann.metrics.base import BuiltIn
+from seann.metrics.batch import Batch, Explained
 from seann.metrics.subsets import correlation
-from seann.metrics.trial import Subject, Trial
 from seann.models.predictor import Predictor
-from seann.seeds import generator
 
 
-def nudged(trial: Trial, draw: int, radius: float) -> Tensor:
+def nudged(batch: Batch, draw: int, radius: float) -> Tensor:
     """The inputs plus uniform noise within `radius`."""
-    shape = trial.inputs.shape[1:]
-    noise = np.stack([generator(seed, f"sensitivity {draw}").uniform(-radius, radius, shape) for seed in trial.seeds])
-    return trial.inputs + torch.from_numpy(noise).to(trial.inputs)
+    shape = batch.inputs.shape[1:]
+    noise = np.stack([generator(seed, f"sensitivity {draw}").uniform(-radius, radius, shape) for seed in batch.seeds])
+    return batch.inputs + torch.from_numpy(noise).to(batch.inputs)
 
 
 def randomised(model: Predictor, seed: int) -> Predictor:
@@ -40,13 +40,15 @@ def randomised(model: Predictor, seed: int) -> Predictor:
 
 
 class Sensitivity(BuiltIn):
+    needs = ("values",)
+
     def get_sensitivity(
-        self, attributions: Tensor, subject: Subject, draws: Draws = 5, radius: PositiveFloat = 0.02
+        self, attributions: Tensor, explained: Explained, draws: Draws = 5, radius: PositiveFloat = 0.02
     ) -> Tensor:
-        trial, changes = subject.trial, []
+        batch, changes = explained.batch, []
         for draw in range(draws):
-            again = partial(trial.repeat, trial.model, nudged(trial, draw, radius), trial.labels)
-            maps = trial.once(("sensitivity", draw, radius), again)(subject.name)
+            again = partial(batch.explain_again, batch.model, nudged(batch, draw, radius), batch.labels)
+            maps = batch.once(("sensitivity", draw, radius), again)(explained.name)
             if maps is None:
                 return torch.full((len(attributions),), torch.nan)
             changes.append((maps.double() - attributions).norm(dim=1))
@@ -58,11 +60,11 @@ class Randomisation(BuiltIn):
     needs = ("weights",)
     _random: Predictor | None = None
 
-    def get_randomisation(self, attributions: Tensor, subject: Subject) -> Tensor:
-        trial = subject.trial
-        self._random = self._random or randomised(trial.model, trial.seed)
-        maps = trial.once("randomisation", partial(trial.repeat, self._random, trial.inputs, trial.labels))(
-            subject.name
+    def get_randomisation(self, attributions: Tensor, explained: Explained) -> Tensor:
+        batch = explained.batch
+        self._random = self._random or randomised(batch.model, batch.seed)
+        maps = batch.once("randomisation", partial(batch.explain_again, self._random, batch.inputs, batch.labels))(
+            explained.name
         )
         if maps is None:
             return torch.full((len(attributions),), torch.nan)

@@ -7,37 +7,39 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from seann.limits import Draws
+from seann.basics.seeds import generator
+from seann.config.limits import Draws
+from seann.config.schema import ProperShare
+from seann.features.values import ValueSpace
 from seann.metrics.base import BuiltIn
-from seann.metrics.trial import Subject, Trial
+from seann.metrics.batch import Batch, Explained
 from seann.models.masking import drops, random_subsets
 from seann.models.predictor import pick
-from seann.schema import ProperShare
-from seann.seeds import generator
 
 Several = Annotated[Draws, Field(ge=3)]
 
 
-def removals(trial: Trial, draws: int, share: float) -> tuple[Tensor, Tensor]:
+def removals(batch: Batch, draws: int, share: float) -> tuple[Tensor, Tensor]:
     """Random subsets (N, draws, n), and the fall in the target's logit (N, draws) when each is removed."""
 
     def compute() -> tuple[Tensor, Tensor]:
-        subsets = random_subsets(trial.seeds, trial.features.n, draws, share, "subsets").to(trial.inputs.device)
-        return subsets.double(), drops(trial.model, trial.features, trial.inputs, trial.labels, subsets)
+        subsets = random_subsets(batch.seeds, batch.features.n, draws, share, "subsets").to(batch.inputs.device)
+        return subsets.double(), drops(batch.model, batch.features, batch.inputs, batch.labels, subsets)
 
-    return trial.once(("removals", draws, share), compute)
+    return batch.once(("removals", draws, share), compute)
 
 
-def shifts(trial: Trial, draws: int, scale: float) -> tuple[Tensor, Tensor]:
+def shifts(batch: Batch, draws: int, scale: float) -> tuple[Tensor, Tensor]:
     """Gaussian shifts of the features (N, draws, n), and the fall in the logit when each is subtracted."""
 
     def compute() -> tuple[Tensor, Tensor]:
-        normal = [generator(seed, "shifts").normal(0, scale, (draws, trial.features.n)) for seed in trial.seeds]
-        moves = torch.from_numpy(np.stack(normal)).to(trial.inputs)
-        logits = [trial.logits(trial.inputs - trial.features.spread(move)) for move in moves.unbind(1)]
-        return moves.double(), pick(trial.clean[:, None] - torch.stack(logits, 1), trial.labels).double()
+        normal = [generator(seed, "shifts").normal(0, scale, (draws, batch.features.n)) for seed in batch.seeds]
+        moves = torch.from_numpy(np.stack(normal)).to(batch.inputs)
+        spread = batch.features.as_a(ValueSpace).spread
+        logits = [batch.logits(batch.inputs - spread(move)) for move in moves.unbind(1)]
+        return moves.double(), pick(batch.clean[:, None] - torch.stack(logits, 1), batch.labels).double()
 
-    return trial.once(("shifts", draws, scale), compute)
+    return batch.once(("shifts", draws, scale), compute)
 
 
 def correlation(a: Tensor, b: Tensor) -> Tensor:
@@ -50,9 +52,9 @@ def correlation(a: Tensor, b: Tensor) -> Tensor:
 
 class FaithfulnessCorrelation(BuiltIn):
     def get_faithfulness_correlation(
-        self, attributions: Tensor, subject: Subject, draws: Several = 100, share: ProperShare = 0.2
+        self, attributions: Tensor, explained: Explained, draws: Several = 100, share: ProperShare = 0.2
     ) -> Tensor:
-        subsets, falls = removals(subject.trial, draws, share)
+        subsets, falls = removals(explained.batch, draws, share)
         return correlation((subsets @ attributions.double()[..., None])[..., 0], falls)
 
 
@@ -60,12 +62,12 @@ class Infidelity(BuiltIn):
     def get_infidelity(
         self,
         attributions: Tensor,
-        subject: Subject,
+        explained: Explained,
         draws: Several = 100,
         share: ProperShare = 0.2,
         perturbation: Literal["removal", "noise"] = "removal",
     ) -> Tensor:
-        moves, falls = (removals if perturbation == "removal" else shifts)(subject.trial, draws, share)
+        moves, falls = (removals if perturbation == "removal" else shifts)(explained.batch, draws, share)
         predicted = (moves @ attributions.double()[..., None])[..., 0]
         scale = (predicted * falls).sum(1, keepdim=True) / predicted.square().sum(1, keepdim=True)
         return (scale * predicted - falls).square().mean(1)

@@ -1,21 +1,24 @@
 """Build the network that a config names, and load weights into it."""
 
-from collections.abc import Collection, Mapping
+import math
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import torch
+from pydantic import Field
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.parameter import is_lazy
 
-from seann import plugins
-from seann.config import CustomModel, NamedModel
-from seann.errors import InputError, blame
-from seann.limits import Widths
+from seann.basics.errors import InputError, blame
+from seann.config.limits import Widths
+from seann.config.sections import CustomModel, NamedModel
 from seann.models import heads
 from seann.models.outputs import Reading
+from seann.plugins.loading import load
 
 
 def fashion_cnn() -> nn.Module:
@@ -28,11 +31,27 @@ def fashion_cnn() -> nn.Module:
     )
 
 
-def mlp(inputs: int, hidden: Widths = (64, 64)) -> nn.Module:
+def cnn(shape: Sequence[int], /, widths: Annotated[Widths, Field(min_length=1)] = (32, 64, 64)) -> nn.Module:
+    """For inputs (C, *size) with up to three axes. It pools over all places, so it doesn't grow with them."""
+    channels, *size = shape
+    kinds = ("Conv", "BatchNorm", "MaxPool", "AdaptiveMaxPool")
+    convolution, norm, pool, last_pool = (getattr(nn, f"{kind}{len(size)}d") for kind in kinds)
+    kernel = 7 if len(size) == 1 else 3
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise((channels, *widths)):
+        layers += [pool(2, ceil_mode=True)] * bool(layers)
+        layers += [convolution(inputs, outputs, kernel, padding=kernel // 2), norm(outputs), nn.ReLU()]
+    return nn.Sequential(*layers, last_pool(1), nn.Flatten(), nn.Linear(widths[-1], 1))
+
+
+def mlp(inputs: int, /, hidden: Widths = (64, 64)) -> nn.Module:
     sizes = (inputs, *hidden)
     return nn.Sequential(
         *(layer for a, b in pairwise(sizes) for layer in (nn.Linear(a, b), nn.ReLU())), nn.Linear(sizes[-1], 1)
     )
+
+
+OWN: dict[str, Callable[..., nn.Module]] = {"fashion_cnn": fashion_cnn, "cnn": cnn, "mlp": mlp}
 
 
 def torchvision_weights(name: str) -> Any:
@@ -63,14 +82,15 @@ def named(model: NamedModel, pretrained: bool, state: Collection[str] = ()) -> n
     return get_model(architecture, weights=weights if pretrained else None, **params)
 
 
-def build(model: Any, input_size: int, state: Collection[str] = ()) -> nn.Module:
-    """The untrained network of a config's `model`, for inputs of `input_size` values."""
+def build(model: Any, input_shape: Sequence[int], state: Collection[str] = ()) -> nn.Module:
+    """The untrained network of a config's `model`."""
     with blame("model"):
         if isinstance(model, NamedModel):
             return named(model, False, state)
         if not isinstance(model, CustomModel):
-            return mlp(input_size, **model.params) if model.kind == "mlp" else fashion_cnn(**model.params)
-        network = plugins.load(model.factory)(**model.params)
+            arguments: dict[str, Any] = {"fashion_cnn": [], "cnn": [input_shape], "mlp": [math.prod(input_shape)]}
+            return OWN[model.kind](*arguments[model.kind], **model.params)
+        network = load(model.factory)(**model.params)
         if not isinstance(network, nn.Module):
             raise InputError(f"{model.factory} returns {type(network).__name__}, not a torch module")
         return network
@@ -106,4 +126,7 @@ def load_weights(network: Any, state: Mapping[str, Tensor], reading: Reading, ex
         for head in heads.heads_of(network, reading, example):
             if f"{names[head]}weight" in state:
                 heads.resize(head, len(state[f"{names[head]}weight"]), bias=f"{names[head]}bias" in state)
-    network.load_state_dict(state)
+    # Some layers, such as MNASNet's, insist on the version of their weights, which only `state_dict` itself records.
+    versioned = OrderedDict(state)
+    versioned._metadata = getattr(state, "_metadata", None) or getattr(network.state_dict(), "_metadata", None)  # type: ignore[attr-defined]
+    network.load_state_dict(versioned)

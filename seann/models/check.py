@@ -10,13 +10,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from seann.errors import InputError
+from seann.basics.errors import InputError
+from seann.basics.seeds import global_seed
+from seann.config.tasks import Returns, Task
+from seann.features.space import FeatureSpace
 from seann.models import gradients, outputs
 from seann.models.outputs import Reading
 from seann.models.trace import Trace
 from seann.models.wrapping import Estimator
-from seann.seeds import global_seed
-from seann.tasks import Returns, Task
 
 FOREIGN = "it computes outside torch, as a scikit-learn model does"
 
@@ -57,11 +58,11 @@ class Findings:
 
 
 def examine(
-    ways: Mapping[str, Callable[[], nn.Module]], inputs: Tensor, declared: Declared, budget: int
+    ways: Mapping[str, Callable[[], nn.Module]], inputs: Tensor, features: FeatureSpace, declared: Declared, budget: int
 ) -> tuple[nn.Module, Findings]:
     """The first of `ways` to call the model that works on `inputs` (N, ...), and what the check found."""
     with global_seed(0):  # leaves the caller's random state as it was
-        wrapping, network = _connect(ways, inputs[:1], declared.output)
+        wrapping, network = _connect(ways, inputs[:1], features, declared.output)
         reading = Reading(key=declared.output, fewest_rows=1 if _takes_lone_row(network, inputs, declared) else 2)
         budget = max(budget, reading.fewest_rows)
         rows = _choose_rows(network, inputs, reading, budget)
@@ -80,12 +81,14 @@ def examine(
         else:
             opaque = any(isinstance(layer, torch.jit.ScriptModule) for layer in network.modules())
             gradient = gradients.examine(logits, in_double, rows, trace, opaque)
-        _require_channels_first(rows, trace.first_convolved)
+        features.require_layout(trace.convolved)
     return network, Findings(wrapping, reading, width, gradient.fault, gradient.plain)
 
 
 @torch.no_grad()
-def _connect(ways: Mapping[str, Callable[[], nn.Module]], row: Tensor, key: str | None) -> tuple[str, nn.Module]:
+def _connect(
+    ways: Mapping[str, Callable[[], nn.Module]], row: Tensor, features: FeatureSpace, key: str | None
+) -> tuple[str, nn.Module]:
     errors, foreign = [], None
     for name, wrap in ways.items():
         if foreign and name != "frame":  # a function that computes outside torch may go by the columns' names
@@ -103,10 +106,11 @@ def _connect(ways: Mapping[str, Callable[[], nn.Module]], row: Tensor, key: str 
         foreign = name, network
     if foreign:
         return foreign
-    _require_channels_first(row, None)
+    features.require_layout(())
     raise InputError(
         f"the model fails on a batch of shape {(2, *row.shape[1:])} ({type(errors[0]).__name__}: {errors[0]}). "
-        "It must take one batch of any size as its only argument; wrap it in a function if it needs more"
+        "The inputs' first axis must be the samples', and the model must take one batch of any size as its only "
+        "argument; wrap it in a function if it needs more"
     ) from errors[0]
 
 
@@ -171,19 +175,3 @@ def _require_fixed_function(logits: Callable[[Tensor], Tensor], rows: Tensor) ->
                 "norm in training mode, a mean or softmax over the first axis, or a layer without `batch_first`"
             )
     return together.shape[1]
-
-
-def _require_channels_first(rows: Tensor, convolved: tuple[int, ...] | None) -> None:
-    """Go by what the first convolution gets or, without one, by the shape."""
-    if rows.ndim != 4:
-        return
-    first, second, last = rows.shape[1:]
-    if convolved is None:
-        channels_last = last in (1, 3, 4) and max(4, max(first, second) / 2 - 1) < min(first, second)
-    else:
-        channels_last = convolved[0] == last != first
-    if channels_last:
-        raise InputError(
-            f"inputs of shape {tuple(rows.shape[1:])} look like (H, W, C), and we take images as (C, H, W). Give "
-            "`inputs.permute(0, 3, 1, 2)`, and if the model needs the other order, wrap it to permute them back"
-        )

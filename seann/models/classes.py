@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from seann.config import NamedModel
-from seann.errors import InputError
-from seann.plugins import hint
-from seann.tasks import Task
+from seann.basics.errors import InputError
+from seann.basics.spelling import hint
+from seann.config.sections import NamedModel
+from seann.config.tasks import Task
 
 
 def match(classes: list[str], model: Any, width: int) -> tuple[list[str], np.ndarray]:

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seann import plugins
-from seann.config import SklearnModel
-from seann.errors import InputError
+from seann.basics.errors import InputError
+from seann.config.sections import SklearnModel
+from seann.plugins.loading import load
 
 
 def build_estimator(model: SklearnModel, task: str, seed: int) -> Any:
-    estimator = plugins.load(model.factory)(**model.params)
+    estimator = load(model.factory)(**model.params)
     scores = hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
     if scores != (task != "regression"):
         raise InputError(f"{model.name} doesn't do {task}")
@@ -35,7 +35,7 @@ def from_state(state: dict[str, Tensor], model: SklearnModel) -> Any:
     """Only types of scikit-learn, and of the package that the config names, are trusted."""
     from skops.io import get_untrusted_types, loads
 
-    own = plugins.load(model.factory).__module__.partition(".")[0]
+    own = load(model.factory).__module__.partition(".")[0]
     content = state["skops"].numpy().tobytes()
     inert = ("collections.OrderedDict", "collections.defaultdict", "numpy.dtype", "functools.partial")
     trusted = [t for t in get_untrusted_types(data=content) if t.partition(".")[0] in ("sklearn", own) or t in inert]

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from seann.basics.seeds import generator
 from seann.models.trace import Trace, has_own_backward
-from seann.seeds import generator
 
 _NEGLIGIBLE = 0.03  # the share of the output's movement that a gradient may miss
 _LENGTHS = (1e-3, 1e-4, 1e-2, 1e-5, 1e-1)  # of short steps: curvature spoils the long ones, and rounding the short

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from seann.errors import InputError
+from seann.basics.errors import InputError
 from seann.models.heads import Head, heads_of, share_of
 from seann.models.outputs import Reading
 from seann.models.training import Loader

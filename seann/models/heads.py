@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from seann.errors import InputError
+from seann.basics.errors import InputError
 from seann.models.outputs import Reading
 
-Head = nn.Linear | nn.Conv1d | nn.Conv2d
+Head = nn.Linear | nn.Conv1d | nn.Conv2d | nn.Conv3d
 
 
 def heads_of(network: nn.Module, reading: Reading, example: Tensor) -> list[Head]:
@@ -42,7 +42,7 @@ def resize(head: Head, outputs: int, bias: bool = True) -> None:
         fresh: Head = nn.Linear(head.in_features, outputs, bias)
         head.out_features = outputs
     else:
-        kind: Any = nn.Conv2d if isinstance(head, nn.Conv2d) else nn.Conv1d
+        kind: Any = (nn.Conv1d, nn.Conv2d, nn.Conv3d)[len(head.kernel_size) - 1]
         fresh = kind(head.in_channels, outputs, head.kernel_size, bias=bias)
         head.out_channels = outputs
     fresh.to(head.weight)

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from seann.errors import InputError
-from seann.tasks import Returns, Task
+from seann.basics.errors import InputError
+from seann.config.tasks import Returns, Task
 
 _SQUASHING = {"_softmax", "_log_softmax", "logsumexp", "sigmoid", "log_sigmoid_forward"}
 _BOUNDING = {*_SQUASHING, "sigmoid_", "hardsigmoid", "tanh", "exp", "erf", "clamp", "hardtanh", "reciprocal"}

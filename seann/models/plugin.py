@@ -7,14 +7,15 @@ from typing import Any
 
 from torch import Tensor
 
-from seann.errors import InputError
-from seann.grid import Features
+from seann.basics.errors import InputError
+from seann.basics.seeds import global_seed
+from seann.basics.spelling import hint
+from seann.features.choice import space_for
+from seann.features.space import LACKS, FeatureSpace
 from seann.models.predictor import Predictor
 from seann.models.targets import classes_of
-from seann.plugins import hint
-from seann.seeds import global_seed, sample_seeds
 
-NEEDS = ("gradients", "images", "classes", "masks", "weights")
+NEEDS = ("gradients", "classes", "masks", "weights", *LACKS)
 Obstacles = Mapping[str, str]  # each of NEEDS that a run lacks, and why
 
 
@@ -22,7 +23,7 @@ Obstacles = Mapping[str, str]  # each of NEEDS that a run lacks, and why
 class Context:
     """The run that a plugin is part of."""
 
-    features: Features | None = None
+    features: FeatureSpace | None = None
     seed: int = 0
     training_data: Callable[[int], tuple[Tensor, Tensor]] | None = None
 
@@ -40,11 +41,12 @@ class Plugin:
         self.task = task or self.model.task
         self.estimator_classes = classes_of(model)
 
-    def features(self, inputs: Tensor) -> Features:
-        return self.context.features or Features.of(inputs)
+    def features(self, inputs: Tensor) -> FeatureSpace:
+        """Of samples that a run has handed over together, and that therefore have equally many."""
+        return next((self.context.features or space_for(inputs)).groups(inputs)).features
 
     def seeds(self, inputs: Tensor) -> list[int]:
-        return sample_seeds(inputs, self.context.seed)
+        return self.features(inputs).seeds(inputs, self.context.seed)
 
     def training_data(self, count: int = 256) -> tuple[Tensor, Tensor]:
         """Up to `count` training inputs, as the model takes them, and their labels: the same in every job."""
@@ -70,7 +72,7 @@ def calls(plugin: Plugin, inputs: Tensor) -> Iterator[tuple[slice, Any]]:
             yield slice(row, row + 1), global_seed(seed)
 
 
-def obstacles(model: Predictor, features: Features, masks: bool = True) -> Obstacles:
+def obstacles(model: Predictor, features: FeatureSpace, masks: bool = True) -> Obstacles:
     fault = model.findings.gradient_fault
     has_weights = any(weight.ndim > 1 for weight in model.parameters())
     found = {
@@ -78,11 +80,10 @@ def obstacles(model: Predictor, features: Features, masks: bool = True) -> Obsta
         and f"needs gradients, and the model's would mislead: {fault}. "
         "Use a method that only calls the model, such as FeatureAblation or Occlusion",
         "weights": not has_weights and "needs a torch model, whose weights can be randomised; a function hides them",
-        "images": not features.is_image and "works on images only",
         "classes": model.task == "regression" and "works on classification only",
         "masks": not masks and "needs a mask or a box for the samples, and the data has none",
     }
-    return {need: reason for need, reason in found.items() if isinstance(reason, str)}
+    return {need: reason for need, reason in found.items() if isinstance(reason, str)} | dict(features.lacks)
 
 
 def require(needs: Sequence[str], lacking: Obstacles) -> None:

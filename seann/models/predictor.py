@@ -2,22 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from seann.errors import InputError, blame
-from seann.grid import checked, chunk_size
+from seann.basics.errors import InputError, blame
+from seann.config.schema import adapt
+from seann.config.tasks import GivenTask, Returns, Task
+from seann.features.choice import space_for
+from seann.features.given import checked
+from seann.features.space import FeatureSpace
 from seann.models.check import Declared, Findings, examine
 from seann.models.numerics import full_precision, working_device
 from seann.models.outputs import home_of
 from seann.models.rewrite import rewritten
 from seann.models.targets import places_of
-from seann.models.wrapping import Estimator, Names, wrappings
-from seann.schema import adapt
-from seann.tasks import GivenTask, Returns, Task
+from seann.models.wrapping import Decoding, Estimator, Names, wrappings
 
 
 @dataclass
@@ -40,6 +43,7 @@ class Predictor(nn.Module):
         self.row_limit, self._findings = rows, findings
         self.meter = Meter()
         self._declared = Declared()
+        self._space: FeatureSpace | None = None  # not `features`, which is a part of many networks
         self._source: tuple[Any, ...] = ()  # the user's model, in a tuple so that it doesn't become a submodule
         self._checked_for: tuple[Any, ...] = ()
         self._fast: dict[tuple[int, ...], Predictor] = {}
@@ -56,27 +60,37 @@ class Predictor(nn.Module):
         rows: int | None = None,
         output: str | int | None = None,
         returns: str | None = None,
+        features: FeatureSpace | None = None,
     ) -> "Predictor":
-        """Wrap a copy of a torch model, or wrap a scikit-learn estimator or a function, leaving it as it was."""
+        """Wrap a copy of a torch model, or wrap a scikit-learn estimator or a function, leaving it as it was.
+
+        Without `features`, it goes by the inputs' shape.
+        """
         if isinstance(model, Predictor):
             return model
         key = None if output is None else str(output)
         declared = Declared(adapt("task", GivenTask | None, task), key, adapt("returns", Returns | None, returns))
         with blame("model"):
             predictor = cls(next(iter(wrappings(model, torch.float32, None).values()))(), rows, None)
-        predictor._source, predictor._declared = (model,), declared
+        predictor._source, predictor._declared, predictor._space = (model,), declared, features
         return predictor
 
     @classmethod
-    def known(cls, model: Any, findings: Findings, rows: int | None) -> "Predictor":
+    def known(cls, model: Any, findings: Findings, rows: int | None, features: FeatureSpace) -> "Predictor":
         """Wrap a model that an earlier job has checked."""
-        return cls(wrappings(model, torch.float32, None)[findings.wrapping](), rows, findings)
+        ways = _decoding(wrappings(model, torch.float32, None), features)
+        predictor = cls(ways[findings.wrapping](), rows, findings)
+        predictor._space = features
+        return predictor
 
     def around(self, network: nn.Module) -> "Predictor":
         """Another network that is called and read as this one is, and counted on the same meter."""
         other = Predictor(network, self.row_limit, self.findings)
-        other.meter = self.meter
+        other.meter, other._space = self.meter, self._space
         return other
+
+    def _features(self, inputs: Tensor) -> FeatureSpace:
+        return self._space or space_for(inputs, grid=1, separate_channels=False)
 
     @full_precision()
     def accept(self, inputs: Any, ids: Any = None) -> Tensor:
@@ -92,11 +106,13 @@ class Predictor(nn.Module):
         return placed
 
     def _check(self, inputs: Tensor, dtype: torch.dtype, names: Names) -> None:
+        features = self._features(inputs)
         with blame("model"):
             ways = wrappings(self._source[0], dtype, names)
-            if "network" in ways:
+            if "network" in ways and self._findings is None:
                 ways["network"] = lambda: self.network  # the copy is made already
-            self.network, self._findings = examine(ways, inputs, self._declared, self.budget(inputs))
+            ways = _decoding(ways, features)
+            self.network, self._findings = examine(ways, inputs, features, self._declared, self.budget(inputs))
         self._checked_for, self._fast = (inputs.shape[1:], names), {}
 
     @property
@@ -114,7 +130,7 @@ class Predictor(nn.Module):
             self.accept(inputs)
         shape = tuple(inputs.shape[1:])
         if shape not in self._fast:
-            self._fast[shape] = self.around(rewritten(self.network, inputs, self.findings))
+            self._fast[shape] = self.around(rewritten(self.network, inputs, self._features(inputs), self.findings))
         return self._fast[shape]
 
     def __getattr__(self, name: str) -> Any:
@@ -180,20 +196,27 @@ class Predictor(nn.Module):
         """Call `function` on groups of samples that fit the budget.
 
         Rounding in a model depends on the batch's size, and later steps that rank or iterate would amplify that. So
-        the last group of images is padded to the size of the others. A table's model runs in double precision instead.
+        the last group is padded to the size of the others. On small rows, the model runs in double precision instead.
         """
         inputs = tensors[0]
-        fitting = max(1, min(self.budget(inputs) // rows_each, chunk_size(inputs.shape[1:])))
+        features = self._features(inputs)
+        fitting = max(1, min(self.budget(inputs) // rows_each, features.chunk))
         size = 2 ** (fitting.bit_length() - 1)  # divides the chunk, so that only a run's last group is padded
         results = []
         for start in range(0, len(inputs), size):
             real = min(size, len(inputs) - start)
-            index = torch.arange(start, start + (real if inputs.ndim == 2 else size)).clamp(max=len(inputs) - 1)
+            index = torch.arange(start, start + (real if features.small_rows else size)).clamp(max=len(inputs) - 1)
             before = dict(vars(self.meter))
             results.append(function(*(tensor[index] for tensor in tensors))[:real].detach())
             for kind, rows in before.items():  # padding isn't counted
                 setattr(self.meter, kind, rows + (getattr(self.meter, kind) - rows) * real / len(index))
         return torch.cat(results)
+
+
+def _decoding(ways: dict[str, Callable[[], nn.Module]], features: FeatureSpace) -> dict[str, Callable[[], nn.Module]]:
+    if not features.is_coded:
+        return ways
+    return {name: partial(Decoding, way, features.decode) for name, way in ways.items()}
 
 
 def pick(values: Tensor, labels: Tensor) -> Tensor:

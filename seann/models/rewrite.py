@@ -2,38 +2,48 @@
 
 import copy
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, fx, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from seann.features.space import FeatureSpace
 from seann.models.check import Findings
 from seann.models.outputs import home_of
 
+_CHANNELS_LAST = {nn.Conv2d: torch.channels_last, nn.Conv3d: torch.channels_last_3d}
+_CONVOLUTIONS = {nn.Conv1d: nn.BatchNorm1d, nn.Conv2d: nn.BatchNorm2d, nn.Conv3d: nn.BatchNorm3d}  # and their norms
+_MAX_POOLS = (nn.MaxPool1d, nn.MaxPool2d, nn.MaxPool3d)
+
 
 class ChannelsLast(nn.Module):
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, order: torch.memory_format) -> None:
         super().__init__()
-        self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network, self.order = _copy_layers(network).to(memory_format=order), order  # type: ignore[call-overload]
 
     def forward(self, inputs: Tensor) -> Any:
-        return self.network(inputs.to(memory_format=torch.channels_last))
+        return self.network(inputs.to(memory_format=self.order))
 
 
-def rewritten(network: nn.Module, like: Tensor, findings: Findings) -> nn.Module:
+def rewritten(network: nn.Module, like: Tensor, features: FeatureSpace, findings: Findings) -> nn.Module:
     """Apply each rewrite that `network` allows and that keeps its logits and its gradient on inputs `like` these."""
     hooks = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
-    if any(getattr(layer, kind) for layer in network.modules() for kind in hooks):
+    if features.is_coded or any(getattr(layer, kind) for layer in network.modules() for kind in hooks):
         return network
     rewrites: list[Any] = []
     home = home_of(network, like)
-    if like.ndim == 2:
+    convolutions = [kind for kind in _CONVOLUTIONS if any(isinstance(layer, kind) for layer in network.modules())]
+    if features.small_rows:
         # Other rounding could put a value on the other side of a threshold, so not for a model that has any.
         rewrites = [_in_double] * (findings.plain_gradient and home is not like and home.is_cpu)
-    elif any(isinstance(layer, nn.Conv2d) for layer in network.modules()):
+    elif convolutions:
         # A traced graph has no `no_grad` blocks and no backward of its own, even where a probe wouldn't miss them.
-        rewrites = [_fused] * findings.plain_gradient + [_channels_last]
+        rewrites = [_fused] * findings.plain_gradient
+        rewrites += [
+            partial(ChannelsLast, order=order) for kind, order in _CHANNELS_LAST.items() if kind in convolutions
+        ]
     if not rewrites:
         return network
     # Noise, so that the choice doesn't depend on the samples, and no ties in a max-pool blur the comparison.
@@ -71,10 +81,6 @@ def _in_double(network: nn.Module) -> nn.Module:
     return copy.deepcopy(network).double()
 
 
-def _channels_last(network: nn.Module) -> nn.Module:
-    return ChannelsLast(_copy_layers(network))
-
-
 def _copy_layers(network: nn.Module) -> nn.Module:
     """A copy that shares its matrices, which no rewrite alters, so that a transformer isn't held twice."""
     return copy.deepcopy(network, {id(p): p for p in network.parameters() if p.ndim == 2})
@@ -107,9 +113,9 @@ def _fused(network: nn.Module) -> nn.Module:
 
 def _merged(first: Any, second: Any) -> nn.Module | None:
     kinds = type(first), type(second)
-    if kinds == (nn.Conv2d, nn.BatchNorm2d) and second.running_mean is not None:
+    if kinds in _CONVOLUTIONS.items() and second.running_mean is not None:
         return fuse_conv_bn_eval(first, second)
-    if kinds == (nn.ReLU, nn.MaxPool2d) and not second.return_indices:
+    if type(first) is nn.ReLU and type(second) in _MAX_POOLS and not second.return_indices:
         return nn.Sequential(second, nn.ReLU())  # the two commute, and pooling first leaves less to rectify
     if kinds == (nn.Linear, nn.Linear) and second.out_features <= first.out_features:
         merged = copy.deepcopy(second)

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seann.errors import InputError
+from seann.basics.errors import InputError
+from seann.basics.spelling import hint
 from seann.models.wrapping import estimator_of
-from seann.plugins import hint
 
 
 def classes_of(model: Any) -> list[Any] | None:

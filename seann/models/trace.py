@@ -22,7 +22,7 @@ class Trace(TorchFunctionMode):
         self.leaves_autograd = False  # often harmless, as where a comparison picks a branch
         self.makes_indices = False  # an input is cast to whole numbers
         self.adds_back = False  # x + (step(x) - x).detach(), which asks for a straight-through gradient
-        self.first_convolved: tuple[int, ...] | None = None  # (C, H, W) as the first convolution gets it
+        self.convolved: list[tuple[int, ...]] = []  # one sample's shape, as each convolution gets it
         self._subtracted: dict[int, Tensor] = {}
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -32,8 +32,8 @@ class Trace(TorchFunctionMode):
         tensors = [leaf for leaf in tree_leaves(read) if isinstance(leaf, Tensor)]
         live = [tensor for tensor in tensors if tensor.requires_grad]
         result = func(*args, **(kwargs or {}))
-        if name == "conv2d" and self.first_convolved is None:
-            self.first_convolved = tuple(args[0].shape[-3:])
+        if name in ("conv1d", "conv2d", "conv3d"):
+            self.convolved.append(tuple(tensors[0].shape[1:]))
         if name in ("add", "sub", "iadd", "isub") and len(tensors) == 2:
             self._note_sum(name, tensors, live)
         if not live or name.startswith("new") or name.endswith("_like"):

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, mse_loss, one_hot
 from tqdm import tqdm
 
-from seann.errors import InputError
+from seann.basics.errors import InputError
 from seann.models.heads import heads_of, share_of
 from seann.models.outputs import Reading
 

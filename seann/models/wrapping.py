@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from seann.errors import InputError
-from seann.tasks import Returns, Task
+from seann.basics.errors import InputError
+from seann.config.tasks import Returns, Task
 
 _SCORING = ("predict_proba", "decision_function")
 Names = Sequence[Any] | None  # a DataFrame's columns
@@ -26,6 +26,17 @@ class Function(nn.Module):
 
     def forward(self, inputs: Tensor) -> Any:
         return self.function(self.convert(inputs))
+
+
+class Decoding(nn.Module):
+    """A model whose inputs come in a feature space's code."""
+
+    def __init__(self, make: Callable[[], nn.Module], decode: Callable[[Tensor], Any]) -> None:
+        super().__init__()
+        self.network, self.decode = make(), decode
+
+    def forward(self, codes: Tensor) -> Any:
+        return self.network(self.decode(codes))
 
 
 class Through(nn.Module):

@@ -1,38 +1,27 @@
 """What the page's script draws its gallery from, within a budget of bytes."""
 
 import base64
-import io
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
-from PIL import Image
 
 from seann import store
-from seann.layout import cell_owners
-from seann.report.gallery import lengths, shades
+from seann.basics.scaling import rescale
 from seann.report.results import Results
-from seann.scaling import rescale
 
 MOST_SAMPLES = 400
 GALLERY_BYTES = 9_500_000
-_SIDE = 56  # finer grids are drawn at this size
 
 
 def _text(content: bytes) -> str:
     return base64.b64encode(content).decode()
 
 
-def data_url(picture: Image.Image, kind: str) -> str:
-    buffer = io.BytesIO()
-    picture.save(buffer, kind)
-    return f"data:image/{kind};base64,{_text(buffer.getvalue())}"
-
-
 def _choose(results: Results, count: int) -> np.ndarray:
     """All samples or, where they are too many, each method's worst on each metric and a fair sample of the rest."""
-    signs = np.array([-1 if results.layout["directions"][metric] == "lower" else 1 for metric in results.metrics])
+    signs = np.array([-1 if results.outline.scales[metric].better == "lower" else 1 for metric in results.metrics])
     worst_first = np.argsort(np.nan_to_num(results.values * signs, nan=-np.inf), axis=0, kind="stable")[:count].ravel()
     return np.sort(
         pd.unique(np.concatenate([pd.unique(worst_first)[: count // 2], np.arange(len(results.ids))]))[:count]
@@ -40,35 +29,23 @@ def _choose(results: Results, count: int) -> np.ndarray:
 
 
 def gallery_data(results: Results, bits: list[str], colormap: str) -> dict[str, Any]:
-    grid, fitted, inputs = results.first["grid"].tolist(), results.layout["fitted"], results.layout["inputs"]
-    shape, cells = cell_owners(grid, _SIDE) if results.is_image else (grid, np.arange(grid[0]))
-    n = int(np.prod(shape))
+    drawing, fitted, inputs = results.drawing, results.outline.fitted, results.outline.sources
     layers = len(results.methods) + sum(2 * len(inputs[name]) + 2 for name in fitted)
-    each = 1.4 * n * layers + 9 * results.values[0].size + 1500 * len(fitted) + 6000
+    each = 1.4 * drawing.marks * layers + 9 * results.values[0].size + 1500 * len(fitted) + drawing.picture_bytes
     chosen = _choose(results, int(np.clip(GALLERY_BYTES // each, 1, MOST_SAMPLES)))
 
-    def coarse(values: np.ndarray) -> np.ndarray:
-        """(N, features) -> (N, n): the largest in each drawn cell."""
-        order = np.argsort(cells.ravel(), kind="stable")
-        return np.maximum.reduceat(values[:, order], np.searchsorted(cells.ravel()[order], np.arange(n)), axis=1)
-
     def packed(values: np.ndarray) -> list[str]:
-        return [_text(row.tobytes()) for row in np.round(255 * coarse(values)).astype(np.uint8)]
+        return [_text(row.tobytes()) for row in np.round(255 * drawing.as_marks(values)).astype(np.uint8)]
 
-    maps = {method: results.rows(results.map_files(method), "values", chosen) for method in results.methods}
-    if results.is_image:
-        drawn = [packed(shades(values)) for values in maps.values()]
-        pictures = [_thumbnail(pixels) for pixels in results.rows(results.samples, "inputs", chosen)]
-    else:
-        drawn = [packed((1 + lengths(values)) / 2) for values in maps.values()]
-        pictures = []
-
+    maps = {method: results.of_samples(results.map_files(method), "values", chosen) for method in results.methods}
     fits = []
     for name in fitted:
         files = results.shards_of(bits, fitted, name)
-        vectors = np.unpackbits(results.rows(files, "bits", chosen), axis=-1, count=cells.size)
-        heatmaps = [rescale(results.rows(results.map_files(source), "magnitudes", chosen)) for source in inputs[name]]
-        order = np.argsort(-coarse(maps[name]), axis=1, kind="stable")
+        vectors = np.unpackbits(results.of_samples(files, "bits", chosen), axis=-1, count=maps[name].shape[1])
+        heatmaps = [
+            rescale(results.of_samples(results.map_files(source), "magnitudes", chosen)) for source in inputs[name]
+        ]
+        order = np.argsort(-drawing.as_marks(maps[name]), axis=1, kind="stable")
         losses = results.losses(name)[chosen]
         fits.append(
             {
@@ -88,25 +65,17 @@ def gallery_data(results: Results, bits: list[str], colormap: str) -> dict[str, 
         "ids": results.ids[chosen].tolist(),
         "targets": targets,
         "truths": truths,
-        "classes": len(results.first["classes"]) > 0,
+        "classes": len(results.classes) > 0,
         "methods": results.methods,
         "colours": [results.colour(method) for method in results.methods],
         "metrics": results.metrics,
-        "directions": [results.layout["directions"][metric] for metric in results.metrics],
+        "directions": [results.outline.scales[metric].better for metric in results.metrics],
         "scores": _rounded(results.values[chosen]),
-        "shape": list(shape),
-        "columns": None if results.is_image else results.first["names"].tolist(),
-        "pictures": pictures,
-        "maps": drawn,
+        **drawing.page(results.each_of_samples(results.samples, "inputs", chosen)),
+        "maps": [packed(drawing.levels(values)) for values in maps.values()],
         "fits": fits,
         "palette": colormaps[colormap](np.linspace(0, 1, 256), bytes=True)[:, :3].tolist(),
     }
-
-
-def _thumbnail(pixels: np.ndarray) -> str:
-    picture = Image.fromarray(pixels[0] if len(pixels) == 1 else pixels.transpose(1, 2, 0))
-    picture.thumbnail((112, 112))
-    return data_url(picture, "png" if pixels.size < 4000 else "jpeg")
 
 
 def _rounded(values: np.ndarray) -> list[Any]:

@@ -6,7 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from seann.report.panels import legend, note, panels, short
+from seann.modalities.drawing import short
+from seann.report.panels import legend, note, panels
 from seann.report.results import Results
 
 
@@ -46,7 +47,7 @@ def curves(results: Results) -> Figure:
 
 
 def losses(results: Results) -> Figure:
-    fitted = results.layout["fitted"]
+    fitted = results.outline.fitted
     if not fitted:
         return note("This run has no SEA ensemble, and so no loss curve.")
     figure, grid = panels([f"{method}: median and quartiles" for method in fitted])

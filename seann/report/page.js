@@ -13,10 +13,10 @@ function element(tag, attributes, ...children) {
   return node;
 }
 
-const tile = (content, caption, wide = Boolean(data.columns)) =>
+const tile = (content, caption, wide = data.wide) =>
   element("figure", { class: wide ? "wide" : "" }, content, element("figcaption", {}, caption));
 
-// The sample's picture under a layer of cells; colour(cell) gives [red, green, blue, opacity].
+// The sample's picture under a layer of cells, or over it; colour(cell) gives [red, green, blue, opacity].
 function overlay(sample, colour, canvas = element("canvas", {})) {
   const picture = new Image();
   picture.onload = () => {
@@ -28,8 +28,7 @@ function overlay(sample, colour, canvas = element("canvas", {})) {
     Object.assign(canvas, { width: picture.width, height: picture.height });
     const pen = canvas.getContext("2d");
     pen.imageSmoothingEnabled = false;
-    pen.drawImage(picture, 0, 0);
-    pen.drawImage(layer, 0, 0, canvas.width, canvas.height);
+    for (const part of data.pictures_on_top ? [layer, picture] : [picture, layer]) pen.drawImage(part, 0, 0, canvas.width, canvas.height);
   };
   picture.src = data.pictures[sample];
   return canvas;
@@ -49,7 +48,7 @@ function bars(values, colour) {
 function drawMap(sample, packed, colour, signed = false) {
   const values = bytes(packed);
   if (data.columns) return bars(Array.from(values, (value) => (signed ? value / 127.5 - 1 : value / 255)), colour);
-  return overlay(sample, (cell) => [...data.palette[values[cell]], 185]);
+  return overlay(sample, (cell) => [...data.palette[values[cell]], data.pictures_on_top ? 255 : 185]);
 }
 
 function chart(values) {

@@ -8,8 +8,9 @@ import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from PIL import Image
 
+from seann.modalities.overlays import data_url
 from seann.report import tables
-from seann.report.browsing import data_url, gallery_data
+from seann.report.browsing import gallery_data
 from seann.report.results import Results
 
 
@@ -28,7 +29,7 @@ def render(
     rows = summary.astype(object).where(summary.notna(), None).to_dict("records")
     return environment.get_template("page.html").render(
         results=results,
-        cells={(row["method"], row["metric"]): row for row in rows},
+        entries={(row["method"], row["metric"]): row for row in rows},
         best={m: [row for row in rows if row["metric"] == m and row["rank"] == 1] for m in results.metrics},
         run=run,
         config=json.dumps(run["config"], indent=1, ensure_ascii=False),

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from seann.modalities.drawing import short
 from seann.report.results import Results
 
 STYLE: Any = {
@@ -40,7 +41,3 @@ def legend(figure: Figure, results: Results, methods: list[str]) -> None:
     handles = [Line2D([], [], linewidth=3, **results.line(method)) for method in methods]
     columns = max(2, int(figure.get_figwidth() / 1.5))
     figure.legend(handles, [short(m) for m in methods], loc="outside lower center", ncols=columns, frameon=False)
-
-
-def short(text: str, limit: int = 22) -> str:
-    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-(limit // 2 - 1) :]}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from seann.data.survey import some
+from seann.reading.survey import some
 
 _FEW = 6  # classes and notes in the short form
 

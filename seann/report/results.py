@@ -1,6 +1,6 @@
 """A finished run's artifacts, read as they are needed."""
 
-import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +9,9 @@ import numpy as np
 import pandas as pd
 
 from seann import store
+from seann.modalities import modality_of
+from seann.modalities.drawing import Drawing
+from seann.report.outline import Outline
 
 # Okabe and Ito's colours, then Paul Tol's muted ones. Past these, line styles tell methods apart.
 _COLOURS = (
@@ -19,7 +22,7 @@ _COLOURS = (
 
 @dataclass
 class Results:
-    layout: dict[str, Any]
+    outline: Outline
     samples: list[str]  # one file a shard
     maps: list[str]  # every shard of each method in turn
     scores: list[str]
@@ -27,21 +30,19 @@ class Results:
 
     @cached_property
     def methods(self) -> list[str]:
-        return list(self.layout["cells"])
+        return list(self.outline.score_keys)
 
     @cached_property
     def metrics(self) -> list[str]:
-        return list(self.layout["directions"])
+        return list(self.outline.scales)
 
     @cached_property
-    def first(self) -> dict[str, Any]:
-        """What all shards share: the grid, the classes and the columns' names."""
-        shard = store.Artifact(self.samples[0])
-        return {name: shard[name] for name in ("grid", "classes", "names", "view", "owner") if name in shard}
+    def classes(self) -> np.ndarray:
+        return store.Artifact(self.samples[0])["classes"]
 
-    @property
-    def is_image(self) -> bool:
-        return json.loads(str(self.first["view"])) is not None
+    @cached_property
+    def drawing(self) -> Drawing:
+        return modality_of(self.outline.data_kind).drawing(store.Artifact(self.samples[0]))
 
     @cached_property
     def ids(self) -> np.ndarray:
@@ -54,15 +55,18 @@ class Results:
     def map_files(self, method: str) -> list[str]:
         return self.shards_of(self.maps, self.methods, method)
 
-    def rows(self, files: list[str], name: str, chosen: np.ndarray) -> np.ndarray:
-        """The `chosen` samples, rising, of an array that is spread over shards, holding one shard at a time."""
-        parts, start = [], 0
+    def of_samples(self, files: list[str], name: str, chosen: np.ndarray) -> np.ndarray:
+        """The `chosen` samples, rising, of an array that is spread over shards."""
+        return np.array(list(self.each_of_samples(files, name, chosen)))
+
+    def each_of_samples(self, files: list[str], name: str, chosen: np.ndarray) -> Iterator[np.ndarray]:
+        """The same one by one, holding one shard at a time."""
+        start = 0
         for path, size in zip(files, self._sizes, strict=True):
             own = chosen[(chosen >= start) & (chosen < start + size)] - start
             if len(own):
-                parts.append((store.magnitudes(path) if name == "magnitudes" else store.Artifact(path)[name])[own])
+                yield from (store.magnitudes(path) if name == "magnitudes" else store.Artifact(path)[name])[own]
             start += size
-        return np.concatenate(parts)
 
     @cached_property
     def _sizes(self) -> list[int]:
@@ -71,7 +75,7 @@ class Results:
     @cached_property
     def values(self) -> np.ndarray:
         """(samples, methods, metrics). A sample that the model failed on under any method is NaN under all."""
-        keys = [[row[metric] for metric in self.metrics] for row in self.layout["cells"].values()]
+        keys = [[row[metric] for metric in self.metrics] for row in self.outline.score_keys.values()]
         shards = (store.Artifact(path) for path in self.scores)
         values = np.concatenate([np.array([[s[key] for key in row] for row in keys]) for s in shards], axis=2)
         return np.where(self.left_out[:, None, None], np.nan, values.transpose(2, 0, 1))
@@ -86,7 +90,7 @@ class Results:
         return np.stack([store.failures(self.map_files(method)) for method in self.methods], 1)
 
     def _curve_name(self, method: str, metric: str) -> str:
-        return f"{self.layout['cells'][method][metric]}.curve"
+        return f"{self.outline.score_keys[method][metric]}.curve"
 
     def has_curves(self, metric: str) -> bool:
         return self._curve_name(self.methods[0], metric) in store.Artifact(self.scores[0])
@@ -97,13 +101,13 @@ class Results:
         return store.gather(filled, self._curve_name(method, metric))[~self.left_out]
 
     def losses(self, method: str) -> np.ndarray:
-        return store.gather(self.shards_of(self.dsfs, self.layout["fitted"], method), "losses")
+        return store.gather(self.shards_of(self.dsfs, self.outline.fitted, method), "losses")
 
     def captions(self, chosen: np.ndarray) -> tuple[list[str], list[str]]:
         """For each chosen sample, the class explained (or the prediction), and the truth where it is known."""
-        classes = self.first["classes"]
+        classes = self.classes
         targets, predicted, truth = (
-            self.rows(self.samples, name, chosen) for name in ("targets", "predicted", "truth")
+            self.of_samples(self.samples, name, chosen) for name in ("targets", "predicted", "truth")
         )
         if len(classes) == 0:
             return [f"{value:.4g}" for value in predicted], [
@@ -122,7 +126,7 @@ class Results:
                 own[method] += shard["rows"], shard["seconds"], np.sum(low == high), np.sum((low < high) & (high <= 0))
 
         def behind(method: str) -> set[str]:
-            return {method}.union(*map(behind, self.layout["inputs"][method]))
+            return {method}.union(*map(behind, self.outline.sources[method]))
 
         rows = [
             (
@@ -142,4 +146,4 @@ class Results:
         return {"color": self.colour(method), "linestyle": dashes}
 
     def heading(self, metric: str) -> str:
-        return metric + {"lower": " ↓", "higher": " ↑", None: ""}[self.layout["directions"][metric]]
+        return metric + {"lower": " ↓", "higher": " ↑", None: ""}[self.outline.scales[metric].better]

@@ -42,8 +42,8 @@ def number(value: float) -> str:
     return f"{value:.3f}" if abs(value) >= 0.01 or value == 0 else f"{value:.2g}"
 
 
-def _grid(summary: pd.DataFrame, cells: list[str]) -> pd.DataFrame:
-    wide = summary.assign(cell=cells).pivot(index="method", columns="metric", values="cell")
+def _grid(summary: pd.DataFrame, entries: list[str]) -> pd.DataFrame:
+    wide = summary.assign(cell=entries).pivot(index="method", columns="metric", values="cell")
     return wide.loc[summary["method"].unique(), summary["metric"].unique()]
 
 
@@ -72,12 +72,12 @@ def as_latex(summary: pd.DataFrame) -> str:
     def escaped(text: str) -> str:
         return text.translate(str.maketrans(_LATEX))
 
-    cells = []
+    entries = []
     for row in summary.assign(rank=summary["rank"].fillna(0)).itertuples():
         mean, low, high = (number(value).replace("-", "$-$") for value in (row.mean, row.ci_low, row.ci_high))
         mean = rf"\textbf{{{mean}}}" if row.rank == 1 else mean
-        cells.append(rf"{mean} {{\scriptsize ({low}, {high})}}")
-    grid = _grid(summary, cells)
+        entries.append(rf"{mean} {{\scriptsize ({low}, {high})}}")
+    grid = _grid(summary, entries)
     arrows = (
         summary.groupby("metric")["better"]
         .first()

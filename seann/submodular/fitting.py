@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from seann.errors import InputError
-from seann.layout import spans
-from seann.limits import MOST_DSF_WEIGHTS
-from seann.scaling import rescale
+from seann.basics.batching import spans
+from seann.basics.errors import InputError
+from seann.basics.scaling import rescale
+from seann.config.limits import MOST_DSF_WEIGHTS
 from seann.submodular.dsf import DSF, Array
 from seann.submodular.greedy import greedy, marginal_gains
 from seann.submodular.heatmaps import bit_vectors, priority

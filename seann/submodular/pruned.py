@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from seann.compiling import compiled
+from seann.basics.compiling import compiled
 from seann.submodular.dsf import Array, Indices
 
 _compiled = compiled(nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, field_validator
 
-from seann.limits import Epochs, Rows, Widths
+from seann.config.limits import Epochs, Rows, Widths
 
 STEPS = 20  # the default thresholds cut the features into this many equal parts
 

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, hints, seeds, batches, scaling and compiling."""

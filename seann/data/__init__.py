@@ -1,1 +1,0 @@
-"""Readers for images and tables, and their splits. Nothing here imports torch."""

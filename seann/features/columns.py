@@ -1,0 +1,45 @@
+"""A table's features: its source columns, however many inputs each has become."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from seann.basics.errors import InputError
+from seann.features.space import LACKS
+from seann.features.values import ValueSpace
+
+
+class Columns(ValueSpace):
+    lacks = {need: LACKS[need] for need in ("places", "images")}
+    small_rows = True
+    chunk = 256
+
+    def __init__(
+        self,
+        width: int,
+        columns: Sequence[int] | None = None,
+        limits: Tensor | None = None,
+        names: Sequence[str] | None = None,
+    ) -> None:
+        """`columns` numbers the source column of each of the `width` inputs."""
+        owner = torch.arange(width) if columns is None else torch.as_tensor(columns).unique(return_inverse=True)[1]
+        if len(owner) != width:
+            raise InputError(f"columns has {len(owner)} entries, but the inputs have {width}")
+        count = int(owner.max()) + 1
+        # With one input a column, a map by feature can't be told from one by input. So both have the inputs' order.
+        self.owner = torch.arange(count) if count == width else owner
+        self.input_shape, self.shape, self.limits, self._names = (width,), (count,), limits, names
+
+    def names(self, inputs: Tensor) -> list[list[str]]:
+        return super().names(inputs) if self._names is None else [list(self._names)] * len(inputs)
+
+    def spread(self, values: Tensor) -> Tensor:
+        return values if self.shape == self.input_shape else values.index_select(-1, self.owner.to(values.device))
+
+    def total(self, values: Tensor) -> Tensor:
+        sums = values.new_zeros(len(values), self.n, dtype=torch.float64)
+        return sums.index_add_(1, self.owner.to(values.device), values.double())
+
+    def pool(self, maps: Tensor) -> Tensor:
+        return self.total(maps).float() if maps.shape[1:] == self.input_shape else super().pool(maps)

@@ -1,0 +1,46 @@
+"""How the report shows a modality's samples and maps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+
+
+class Gallery(NamedTuple):
+    """Some samples, and every method's maps of them."""
+
+    raw: np.ndarray  # as a shard stores them
+    ids: Sequence[str]
+    captions: Sequence[str]
+    maps: Mapping[str, np.ndarray]  # (N, n) for each method
+    colours: Sequence[str]  # of the methods
+    colormap: str
+
+
+class Drawing(ABC):
+    """The page shows a map as marks: the cells of a picture, or named bars."""
+
+    legend: str  # says how to read them
+    marks: int  # in one map
+    picture_bytes = 6000  # about what one sample adds to the page, beside its maps
+
+    @abstractmethod
+    def figure(self, gallery: Gallery) -> Figure: ...
+
+    @abstractmethod
+    def page(self, raw: Iterable[np.ndarray]) -> dict[str, Any]:
+        """What the page's script needs beside the maps: `columns` for bars, or `shape` and `pictures` for cells."""
+
+    @abstractmethod
+    def levels(self, maps: np.ndarray) -> np.ndarray:
+        """(N, n) -> (N, n) in 0..1: how strongly to show each feature."""
+
+    @abstractmethod
+    def as_marks(self, values: np.ndarray) -> np.ndarray:
+        """(N, n) -> (N, marks). A mark that stands for several features takes the largest."""
+
+
+def short(text: str, limit: int = 22) -> str:
+    return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-(limit // 2 - 1) :]}"

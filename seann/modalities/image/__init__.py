@@ -1,0 +1,49 @@
+"""Pictures in files, and Fashion-MNIST."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+from pydantic import model_validator as validator
+
+from seann.config.files import WORKFLOW
+from seann.config.schema import Share
+from seann.config.sections import ColumnNames, DataSection, SheetData, Splits
+from seann.config.tasks import GivenTask
+from seann.modalities import tiled
+from seann.modalities.modality import Modality
+
+BUNDLED = str(WORKFLOW / "resources" / "fashion_mnist")
+
+
+class FashionData(DataSection):
+    kind: Literal["fashion_mnist"]
+    task: Literal["classification"] = "classification"
+    full: bool = False
+
+    @validator(mode="after")
+    def _bundled(self) -> Self:
+        self.path = self.path or (None if self.full else BUNDLED)
+        return self
+
+
+class ImageData(SheetData):
+    kind: Literal["images", "cub", "tiny_imagenet"]
+    task: GivenTask = "classification"
+    target_col: ColumnNames | None = None
+    classes: Annotated[list[str], Field(min_length=1)] | None = None
+    splits: Splits | None = None
+    bits: Annotated[int, Field(ge=8, le=16)] | None = None
+    test_share: Share | None = None
+
+
+IMAGE = Modality(
+    __name__,
+    sections=(FashionData, ImageData),
+    models=("fashion_cnn", "timm", "torchvision"),
+    defaults={
+        "model": {"kind": "fashion_cnn"},
+        **tiled.METHODS,
+        "metrics": ["aupc", "deletion", "insertion", "sparseness"],
+    },
+    fewest_axes=2,
+)

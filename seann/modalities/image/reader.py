@@ -1,0 +1,142 @@
+"""Pictures for the pipeline. What takes long to import is imported where it is used, since planning comes here."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from seann.basics.errors import blame
+from seann.config.sections import FeatureSettings
+from seann.features.tiling import Tiling
+from seann.modalities import tiled
+from seann.modalities.image import BUNDLED, FashionData, ImageData, fashion
+from seann.modalities.image.cropping import Cropping
+from seann.modalities.image.listings import listing, root_of
+from seann.modalities.reader import Arrays, Dataset, Digests, Preprocessing, Reader
+from seann.reading.survey import Survey
+
+
+def reader_of(data: FashionData | ImageData) -> Reader:
+    return FashionReader(data) if isinstance(data, FashionData) else FileReader(data)
+
+
+class _PictureReader(Reader):
+    usual_input = (3, 224)  # a custom model's channels and side, unless the config gives them
+
+    def check_model(self, model: Any) -> None:
+        self.preprocessing(model, {})
+
+    def preprocessing(self, model: Any, arrays: Arrays) -> Preprocessing:
+        from seann.modalities.image.preprocessing import preprocessing
+
+        return preprocessing(model, *self.usual_input)
+
+    def as_inputs(self, raw: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:
+        return Cropping(**preprocessing or {}).inputs(raw)
+
+
+class _Pictures(Dataset):
+    @property
+    def cropping(self) -> Cropping:
+        return Cropping(**self.preprocessing or {})
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.cropping.mean), *self.cropping.size)
+
+    def picture(self, index: int) -> Image.Image:
+        raise NotImplementedError
+
+    def raw(self, indices: np.ndarray) -> np.ndarray:
+        """Bytes (N, C, H, W)."""
+        return np.array([self.cropping.pixels(self.picture(index)) for index in indices], np.uint8).reshape(
+            -1, *self.shape
+        )
+
+    def layout(self, settings: FeatureSettings) -> dict[str, Any]:
+        limits = self.cropping.inputs(np.array([0, 255]).reshape(2, 1, 1, 1))
+        return tiled.layout_of(Tiling.of(self.shape, settings.grid, settings.separate_channels), limits)
+
+
+class FashionReader(_PictureReader):
+    usual_input = (1, 28)
+
+    def __init__(self, data: FashionData) -> None:
+        self.path = data.path
+        self.downloads = [] if data.path else [f"{name}.gz" for name in fashion.SHA256]
+
+    def download(self, name: str) -> bytes:
+        return fashion.download(name.removesuffix(".gz"))
+
+    def sources(self, digests: Digests) -> Any:
+        with blame("data.path"):
+            return [digests.file(path) for path in fashion.files(self.path)] if self.path else fashion.SHA256
+
+    def read(self, share: float, seed: int, survey: Survey, downloads: Sequence[str]) -> dict[str, Any]:
+        if not (self.path or downloads):
+            survey.known = fashion.WHOLE_SET
+        return fashion.prepare(self.path or (str(Path(downloads[0]).parent) if downloads else BUNDLED))
+
+    def samples_a_shard(self, input_size: int) -> int:
+        return 500
+
+    def open(self, arrays: Arrays, preprocessing: Preprocessing) -> Dataset:
+        return _FashionPictures(arrays, self, preprocessing)
+
+
+class _FashionPictures(_Pictures):
+    def picture(self, index: int) -> Image.Image:
+        return Image.fromarray(self.arrays["pixels"][index])
+
+    def raw(self, indices: np.ndarray) -> np.ndarray:
+        pixels = self.arrays["pixels"]
+        return pixels[indices, None] if self.shape == (1, *pixels.shape[1:]) else super().raw(indices)
+
+
+class FileReader(_PictureReader):
+    def __init__(self, data: ImageData) -> None:
+        self.data, self.root = data, root_of(data)
+
+    def sources(self, digests: Digests) -> Any:
+        items = listing(self.data)
+        with blame("data"):
+            return items, [digests.file(self.root / name) for item in items for name in (item.path, item.mask) if name]
+
+    def read(self, share: float, seed: int, survey: Survey, downloads: Sequence[str]) -> dict[str, Any]:
+        from seann.modalities.image import checking
+
+        return checking.prepare(self.data, share, seed, survey)
+
+    def samples_a_shard(self, input_size: int) -> int:
+        return 8
+
+    def open(self, arrays: Arrays, preprocessing: Preprocessing) -> Dataset:
+        return _FilePictures(arrays, self, preprocessing)
+
+
+class _FilePictures(_Pictures):
+    reader: FileReader
+
+    @property
+    def has_masks(self) -> bool:
+        return bool(any(self.arrays["masks"]) or not np.isnan(self.arrays["boxes"]).all())
+
+    def picture(self, index: int) -> Image.Image:
+        from seann.modalities.image.pictures import read_picture
+
+        return read_picture(self.reader.root / self.arrays["ids"][index], int(self.arrays["bits"]))
+
+    def masks(self, indices: np.ndarray) -> np.ndarray:
+        from seann.modalities.image.pictures import box_mask, read_mask
+
+        masks = np.zeros((len(indices), *self.cropping.size), bool)
+        for mask, index in zip(masks, indices, strict=True):
+            size, root, file = self.picture(index).size, self.reader.root, self.arrays["masks"][index]
+            if file:
+                full = read_mask(root / file, root / self.arrays["ids"][index], size)
+            else:
+                full = box_mask(self.arrays["boxes"][index], size)
+            mask[:] = self.cropping.cut(full, as_mask=True)
+        return masks

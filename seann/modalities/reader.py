@@ -1,0 +1,94 @@
+"""How the pipeline gets at a modality's data."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from seann.config.sections import FeatureSettings
+from seann.reading.survey import Survey
+
+Arrays = Mapping[str, Any]
+Preprocessing = dict[str, Any] | None  # a modality's own settings, as plain values, that turn raw samples into inputs
+
+
+class Digests(Protocol):
+    """Of what a data set is made from."""
+
+    def file(self, path: str | Path) -> str: ...
+
+    def output_of(self, module: str, request: str) -> str: ...
+
+
+class Dataset(ABC):
+    """The samples of a data artifact, read when they are asked for."""
+
+    def __init__(self, arrays: Arrays, reader: "Reader", preprocessing: Preprocessing) -> None:
+        self.arrays, self.reader, self.preprocessing = dict(arrays), reader, preprocessing
+        self.labels, self.classes = self.arrays["labels"], self.arrays["classes"].tolist()
+        self.train, self.test = np.flatnonzero(self.arrays["train"]), np.flatnonzero(self.arrays["test"])
+
+    @property
+    def labelled(self) -> bool:
+        return bool(self.classes) or self.labels.dtype.kind == "f"
+
+    @property
+    def has_masks(self) -> bool:
+        return False
+
+    @abstractmethod
+    def raw(self, indices: np.ndarray) -> np.ndarray:
+        """The samples as a shard stores them, and as they are drawn."""
+
+    def inputs(self, indices: np.ndarray) -> np.ndarray:
+        return self.reader.as_inputs(self.raw(indices), self.preprocessing)
+
+    def masks(self, indices: np.ndarray) -> np.ndarray:
+        """Booleans over the inputs, empty for a sample that has none. Only asked for if `has_masks`."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def layout(self, settings: FeatureSettings) -> dict[str, Any]:
+        """The arrays from which the modality builds its features and its drawing. Each shard stores them.
+
+        `grid` is the features' shape. `owner` and `sizes`, where there are any, lay a map over the input.
+        """
+
+
+class Reader(ABC):
+    """For one config's `data`. Making one, and `sources`, are part of planning: they import nothing heavy."""
+
+    downloads: Sequence[str] = ()  # the files to fetch before `read`
+
+    def download(self, name: str) -> bytes:
+        raise NotImplementedError
+
+    @abstractmethod
+    def sources(self, digests: Digests) -> Any:
+        """Plain values that change whenever the data does."""
+
+    @abstractmethod
+    def read(self, share: float, seed: int, survey: Survey, downloads: Sequence[str]) -> dict[str, Any]:
+        """Check every sample, and hold `share` out unless the data brings its own split.
+
+        The arrays of the data artifact: `ids`, `labels`, `classes`, `train`, `test`, and any of the modality's own.
+        Without its `downloads`, a reader gives a stand-in to check the model on.
+        """
+
+    @abstractmethod
+    def samples_a_shard(self, input_size: int) -> int:
+        """About a minute of work. It must not depend on the sample count, or more samples would move the shards."""
+
+    def check_model(self, model: Any) -> None:  # noqa: B027
+        """Refuse a config's `model` for what can be told before the data is read."""
+
+    def preprocessing(self, model: Any, arrays: Arrays) -> Preprocessing:
+        return None
+
+    def as_inputs(self, raw: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:
+        return raw
+
+    @abstractmethod
+    def open(self, arrays: Arrays, preprocessing: Preprocessing) -> Dataset: ...

@@ -1,0 +1,52 @@
+"""A row's maps, as a bar for each column."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from seann.modalities.drawing import Drawing, Gallery, short
+
+_MOST_BARS = 12
+
+
+def _lengths(maps: np.ndarray) -> np.ndarray:
+    """(N, n) -> -1..1."""
+    return maps / np.maximum(np.abs(maps).max(1, keepdims=True), 1e-30)
+
+
+class Bars(Drawing):
+    legend = "Each method's bars are scaled to its largest."
+
+    def __init__(self, layout: Mapping[str, Any]) -> None:
+        self.names = layout["names"]
+        self.marks = len(self.names)
+
+    def levels(self, maps: np.ndarray) -> np.ndarray:
+        return (1 + _lengths(maps)) / 2
+
+    def as_marks(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+    def page(self, raw: Iterable[np.ndarray]) -> dict[str, Any]:
+        return {"columns": self.names.tolist(), "wide": True}
+
+    def figure(self, gallery: Gallery) -> Figure:
+        lengths, methods = np.stack([_lengths(maps) for maps in gallery.maps.values()], 1), list(gallery.maps)
+        shown, centres = min(_MOST_BARS, self.marks), 2.3 * np.arange(len(methods))
+        figure = Figure((1.8 + 1.15 * len(methods), 0.5 + (0.15 * shown + 0.25) * len(lengths)), layout="constrained")
+        for row, axes in enumerate(figure.subplots(len(lengths), squeeze=False)[:, 0]):
+            columns = np.sort(np.argsort(-np.abs(lengths[row]).mean(0), kind="stable")[:shown])
+            for centre, colour, values in zip(centres, gallery.colours, lengths[row], strict=True):
+                axes.barh(range(shown), values[columns], left=centre, color=colour)
+                axes.axvline(centre, color="black", linewidth=0.5)
+            axes.set_yticks(range(shown), [short(name) for name in self.names[columns]], size=7.5)
+            axes.set_xticks(centres, [short(method, 16) if row == 0 else "" for method in methods])
+            axes.set(xlim=(-1.15, centres[-1] + 1.15), ylim=(shown - 0.4, -0.6), frame_on=False)
+            axes.set_ylabel(short(f"{gallery.ids[row]}: {gallery.captions[row]}", 16), size=8)
+            axes.tick_params(length=0, labeltop=True, labelbottom=False)
+        return figure
+
+
+drawing_of = Bars

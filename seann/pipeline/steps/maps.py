@@ -1,0 +1,34 @@
+"""The heatmap stage, and ensembles other than SEA: one method's maps of one shard."""
+
+import time
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from seann import store
+from seann.basics.batching import spans
+from seann.explainers.methods import Method
+from seann.models.numerics import full_precision
+from seann.pipeline.steps.runtime import device_name, open_shard
+from seann.pipeline.steps.settings import MapSettings
+
+
+@full_precision()
+def explain(
+    samples: str, classifier: str, dataset: str, maps: str, settings: MapSettings, sources: list[str] | None = None
+) -> None:
+    model, context, (features, inputs, labels, ids, _) = open_shard(samples, classifier, dataset, settings)
+    method = Method(settings.name, settings.entry, model, context)
+    given = [torch.from_numpy(store.magnitudes(path)).to(inputs.device) for path in sources or []]
+    values, magnitudes = np.zeros((2, len(ids), features.n), np.float32)
+    failed = np.zeros(len(ids), bool)
+    # Processor time, which other jobs on the machine barely change. A job that waits for a GPU spins, so that counts.
+    started, rows_before = time.process_time(), model.meter.rows
+    parts = spans(len(ids), features.chunk)
+    for part in tqdm(parts, settings.name, unit_scale=min(features.chunk, len(ids)) or 1, unit="sample"):
+        made = method(inputs[part], labels[part], ids[part], [source[part] for source in given])
+        values[part], magnitudes[part], failed[part] = (tensor.cpu() for tensor in made)
+    cost = {"seconds": time.process_time() - started, "rows": model.meter.rows - rows_before}
+    extra = {} if np.array_equal(np.abs(values), magnitudes) else {"magnitudes": magnitudes}
+    store.write(maps, {"values": values, "failed": failed, **extra, **cost, "device": device_name(inputs.device)})

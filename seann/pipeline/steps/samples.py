@@ -1,0 +1,52 @@
+"""Choose a shard's samples and their targets, and store them as the model sees them."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from seann import store
+from seann.basics.errors import InputError, blame
+from seann.models.classes import chosen_output
+from seann.pipeline.steps.settings import ShardSettings
+from seann.reading.splits import queue
+
+
+def cut(dataset: str, predictions: str, samples: str, settings: ShardSettings) -> None:
+    tested = dict(store.Artifact(predictions))
+    data = settings.reader.open(store.Artifact(dataset), json.loads(str(tested["preprocessing"])))
+    order = queue(data.arrays["ids"][data.test], settings.seed)
+    order = order[tested["finite"][order]]
+    if settings.select != "all":
+        order = order[tested["right"][order] == (settings.select == "correct")]
+    if len(order) == 0:
+        raise InputError(f"select: {settings.select} leaves none of the {len(data.test)} held-out samples")
+    chosen = order[slice(*settings.span)]
+    indices = data.test[chosen]
+    arrays = {"ids": data.arrays["ids"][indices], "inputs": data.raw(indices)}
+    arrays |= {"masks": data.masks(indices)} if data.has_masks else {}
+    arrays |= _targets(tested, chosen, settings.target) | data.layout(settings.features)
+    store.write(samples, arrays | {name: tested[name] for name in ("preprocessing", "outputs", "findings")})
+    print(f"{len(chosen)} of {len(order)} samples")
+
+
+def _targets(tested: Mapping[str, Any], chosen: np.ndarray, target: str | int) -> dict[str, np.ndarray]:
+    """For each sample the output to explain and, for its caption, one prediction and one truth."""
+    task, classes = json.loads(str(tested["quality"]))["check"]["task"], tested["classes"]
+    predicted, truth, top = (tested[name][chosen] for name in ("predicted", "truth", "top"))
+    with blame("target"):
+        output = chosen_output(target, classes.tolist(), task, several=truth.ndim > 1)
+    targets = np.full(len(chosen), output) if output is not None else truth if target == "true" else top
+    if task == "regression":
+        return {
+            "targets": targets,
+            "predicted": predicted[:, output],
+            "truth": truth[:, output],
+            "classes": classes[:0],
+        }
+    if truth.ndim > 1:  # the target if it applies, or else the first label that does
+        applies = truth == 1
+        first = np.where(applies.any(1), applies.argmax(1), -1)
+        truth = np.where(applies[np.arange(len(chosen)), targets], targets, first)
+    return {"targets": targets, "predicted": top, "truth": truth, "classes": classes}

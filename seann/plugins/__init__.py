@@ -1,0 +1,1 @@
+"""Find explainers, ensembles and metrics by name. Nothing here needs torch."""

@@ -1,0 +1,68 @@
+"""Load a class or a function that a config names, and check the params that it is given."""
+
+import importlib
+import importlib.util
+import inspect
+import sys
+import zlib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from seann.basics.errors import InputError
+from seann.basics.spelling import hint
+
+
+def load(spec: str) -> Any:
+    """The object that `file.py:name` or `module:name` names."""
+    source, _, name = spec.rpartition(":")
+    if not source:
+        raise InputError(f"write {spec!r} as file.py:name or module:name")
+    module = _import(source)
+    if not hasattr(module, name):
+        raise InputError(f"{source} has no {name!r}")
+    return getattr(module, name)
+
+
+def _import(source: str) -> ModuleType:
+    is_file = source.lower().endswith(".py")
+    path = Path(source).resolve()
+    folder = str(path.parent if is_file else Path.cwd())
+    if folder not in sys.path and not source.startswith("seann."):
+        sys.path.append(folder)  # a plugin may import its neighbours
+    if not is_file:
+        return importlib.import_module(source)
+    if not path.is_file():
+        raise InputError(f"no such file: {source}")
+    text = path.read_bytes()
+    name = f"seann_plugin_{zlib.crc32(bytes(path) + text):x}"
+    if name not in sys.modules:
+        # Compiled from the text: cached bytecode misses an edit that keeps the size and the second.
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        try:
+            exec(compile(text, path, "exec"), module.__dict__)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
+
+
+def bind(function: Callable[..., Any], params: Mapping[str, Any]) -> dict[str, Any]:
+    """Check that `function` takes `params`, and convert the values of built-ins to their annotated types."""
+    parameters = inspect.signature(function).parameters
+    named = {k: p for k, p in parameters.items() if k != "self" and p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+    bound = dict(params)
+    for key, value in params.items():
+        if key not in named and not takes_any:
+            raise InputError(f"unknown parameter {key!r}; {hint(key, named)}")
+        if key in named and function.__module__.startswith("seann."):
+            try:
+                bound[key] = TypeAdapter(named[key].annotation).validate_python(value)
+            except ValidationError as error:
+                raise InputError(f"{key}={value!r}: {error.errors()[0]['msg']}") from None
+    return bound
