@@ -10,6 +10,8 @@ from workflow import ROOT, Project, picture
 
 from benchmarks import experiments, published
 from seann.config import sections as config
+from seann.modalities import MODALITIES
+from seann.pipeline.config import Config
 from seann.plugins.catalogue import BUILT_IN
 from seann.plugins.loading import load
 from seann.submodular.settings import Settings
@@ -75,6 +77,7 @@ def test_the_how_to_for_own_images(tmp_path):
 
 def test_the_config_reference_has_every_key_and_no_other():
     sections = [value for value in vars(config).values() if isinstance(value, type) and issubclass(value, BaseModel)]
+    sections += [Config, *(section for modality in MODALITIES for section in modality.sections)]
     keys = {field.alias or name for section in sections for name, field in section.model_fields.items()}
     reference = page("docs/config.md").partition("## Top level")[2].partition("## Limits")[0]
     assert set(re.findall(r"^\| `(\w+)` \|", reference, re.M)) == keys

@@ -24,6 +24,7 @@ SOFTNESS = 0.55  # the width of a set's soft edge, as a share of its size
 JITTER = 0.25  # noise on the scores before each set is chosen
 SMOOTHING = 0.75, 0.5  # of the model's signal, in cells, at the first and the last step
 TEMPERATURE = 0.5  # weights are exp(TEMPERATURE * standardised score)
+TRUST = 0, 0.15, 1  # where probing only guesses: the shares of its correction that are tried
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -48,8 +49,8 @@ class ProbedSEA(GeneralEnsemble):
 
         dsf = DSF.stack([fitted for _, fitted in fit_all(heatmaps, Settings(thresholds="paper"))])
         start = _standardised(heatmaps.mean(1)) + _standardised(attribute(dsf, heatmaps))
-        scores = average = _standardised(smoothed(start, SMOOTHING[0]))
-        steps = probe.steps_within(self.budget)
+        scores = average = first = _standardised(smoothed(start, SMOOTHING[0]))
+        steps = probe.steps_within(self.budget, len(TRUST))
         for step in range(steps):
             progress = step / steps
             share = SMALLEST + (LARGEST - SMALLEST) * ((step * _GOLDEN + 0.5) % 1) ** SKEW
@@ -63,6 +64,8 @@ class ProbedSEA(GeneralEnsemble):
             push *= 0.5 + 2 * edge * (1 - edge)
             scores = _standardised(scores + RATE * (1 - RATE_DECAY * progress) * push)
             average = average + max(AVERAGING, 1 / (step + 2)) * (scores - average)
+        if probe.guesses and steps > 0:
+            average = probe.best_of(np.stack([_standardised(first + trust * (average - first)) for trust in TRUST]))
         return torch.from_numpy(attribute(_weighted(dsf, average), rescale(average)[:, None])).to(given)
 
 

@@ -125,5 +125,6 @@ class Grid(ValueSpace):
         if channels_last:
             raise InputError(
                 f"inputs of shape {self.input_shape} seem to have their channels last, and we take them first. Give "
-                "`inputs.movedim(-1, 1)`, and if the model needs the other order, wrap it to move them back"
+                "`inputs.movedim(-1, 1)` or `np.moveaxis(inputs, -1, 1)`, and if the model needs the other order, "
+                "wrap it to move them back"
             )

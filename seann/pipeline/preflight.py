@@ -71,6 +71,9 @@ def check(config: Config, data_files: Sequence[str] = ()) -> Checked:
             raise InputError(f"{key}: this needs labels, and {config.data.path or 'the data'} has none")
     layout = {name: np.asarray(value) for name, value in data.layout(config.features).items()}
     features = config.modality.features(layout, torch.device("cpu"))
+    if isinstance(config.model, OwnModel):  # it is built to fit, so it would take any order of axes
+        with blame("data"):
+            features.require_layout(())
     inputs = some_rows(data)
     model = _model(config, data, inputs)
     with blame("model"):

@@ -26,14 +26,16 @@ def prepare(data: ArrayData, share: float, seed: int, survey: Survey) -> dict[st
         source = source_of(data)
         if source.ignored:
             survey.notes.append(f"ignored the array(s) {some(source.ignored)}")
-        hashes, moments, answers = [], [], []
+        copies, moments, answers = [], [], []
+        numbers: dict[bytes, int] = {}  # of the distinct samples
         for part in _checked_parts(source):
-            hashes += [hashlib.sha256(sample.tobytes()).digest()[:16] for sample in part.inputs]
+            hashes = (hashlib.sha256(sample.tobytes()).digest() for sample in part.inputs)
+            copies += [numbers.setdefault(own, len(numbers)) for own in hashes]
             channels = part.inputs.reshape(*part.inputs.shape[:2], -1).astype(float)
             moments.append(np.stack([channels.mean(2), channels.var(2), channels.min(2), channels.max(2)], 1))
             answers.append(part.labels)
         classes, labels = _targets(answers, data.task, source.count, survey)
-        train, test = _split(source, data, labels, np.unique(hashes, return_inverse=True)[1], share, seed, survey)
+        train, test = _split(source, data, labels, np.array(copies), share, seed, survey)
     means, variances, lows, highs = np.concatenate(moments)[train if train.any() else test].swapaxes(0, 1)
     spread = np.sqrt(variances.mean(0) + means.var(0))
     survey.notes.append(
