@@ -39,6 +39,7 @@ class Overlays(Drawing):
         features = np.arange(math.prod(tiling.shape))
         self.cells = self.arranged(features.reshape(tiling.shape), -1)  # the feature of each cell of the sheet
         rows, columns = self.cells.shape
+        self.panes = (rows // tiling.cells[-2], columns // tiling.cells[-1]) if len(tiling.cells) > 1 else (rows, 1)
         shrink = max(1, rows * columns / _MOST_MARKS) ** 0.5
         self.coarse = Tiling.of((1, rows, columns), [math.ceil(rows / shrink), math.ceil(columns / shrink)])
         self.marks = math.prod(self.coarse.cells)
@@ -60,11 +61,20 @@ class Overlays(Drawing):
         return self.arranged(self.tiling.owner, -1)
 
     def levels(self, maps: np.ndarray) -> np.ndarray:
-        """The root of the positive part for one place, capped so that a few peaks don't hide the rest."""
-        positive = np.maximum(maps, 0) / self.tiling.relative_sizes
+        """The root of the positive part, capped so that a few peaks don't hide the rest."""
+        positive = self._evened(np.maximum(maps, 0))
         cap = np.quantile(positive, 0.985, axis=1, keepdims=True)
         cap = np.where(cap > 0, cap, positive.max(1, keepdims=True))
         return np.sqrt(np.minimum(positive / np.maximum(cap, 1e-30), 1))
+
+    def _evened(self, maps: np.ndarray) -> np.ndarray:
+        """Uneven cells would show as a plaid. So divide by their sizes, as far as a map's usual value grows with them."""
+        sizes = self.tiling.relative_sizes
+        if sizes.min() == sizes.max():
+            return maps
+        large, small = (np.median(maps[:, side], axis=1, keepdims=True) + 1e-30 for side in (sizes > 1, sizes <= 1))
+        growth = np.log(large / small) / np.log(np.median(sizes[sizes > 1]) / np.median(sizes[sizes <= 1]))
+        return maps / sizes ** growth.clip(0, 1)
 
     def as_marks(self, values: np.ndarray) -> np.ndarray:
         cells, marks = _with_blank(values)[:, self.cells.ravel()], self.coarse.owner.ravel()
@@ -77,7 +87,7 @@ class Overlays(Drawing):
         for picture in pictures:
             picture.thumbnail((250, 250) if is_sheet else (112, 112))
         urls = [data_url(picture, "png" if picture.width * picture.height < 4000 else "jpeg") for picture in pictures]
-        return {"shape": self.coarse.cells, "pictures": urls, "wide": is_sheet}
+        return {"shape": self.coarse.cells, "pictures": urls, "panes": self.panes, "wide": is_sheet}
 
     def figure(self, gallery: Gallery) -> Figure:
         pictures, owner = np.stack([self.picture(sample) for sample in gallery.raw]) / 255, self.owner
@@ -95,6 +105,12 @@ class Overlays(Drawing):
         figure = Figure((1.3 + inches * across, 0.6 + inches * down * min(3, height / width)), layout="constrained")
         axes = figure.add_subplot()
         axes.imshow(padded.reshape(down * height, across * width, 3).clip(0, 1), interpolation="nearest")
+        for draw, count, panes, size, length in (
+            (axes.hlines, down, self.panes[0], height, across * width),
+            (axes.vlines, across, self.panes[1], width, down * height),
+        ):
+            borders = size * np.arange(count)[:, None] + gap + (size - 2 * gap) * np.arange(1, panes) / panes
+            draw(borders.ravel() - 0.5, -0.5, length - 0.5, colors="white", linewidths=0.8)
         axes.set_xticks((np.arange(across) + 0.5) * width, ["input", *(short(m, 15) for m in gallery.maps)], size=8)
         axes.set_yticks((np.arange(down) + 0.5) * height, [short(caption, 18) for caption in gallery.captions], size=8)
         axes.tick_params(length=0, labeltop=True, labelbottom=False)

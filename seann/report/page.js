@@ -25,10 +25,15 @@ function overlay(sample, colour, canvas = element("canvas", {})) {
     const cells = new ImageData(columns, rows);
     for (let cell = 0; cell < rows * columns; cell++) cells.data.set(colour(cell), 4 * cell);
     layer.getContext("2d").putImageData(cells, 0, 0);
-    Object.assign(canvas, { width: picture.width, height: picture.height });
+    const zoom = Math.ceil(240 / Math.max(picture.width, picture.height)); // so that the lines between panes stay thin
+    Object.assign(canvas, { width: zoom * picture.width, height: zoom * picture.height });
     const pen = canvas.getContext("2d");
     pen.imageSmoothingEnabled = false;
     for (const part of data.pictures_on_top ? [layer, picture] : [picture, layer]) pen.drawImage(part, 0, 0, canvas.width, canvas.height);
+    const [down, across] = data.panes;
+    pen.fillStyle = "white";
+    for (let pane = 1; pane < down; pane++) pen.fillRect(0, Math.round((pane * canvas.height) / down), canvas.width, 1);
+    for (let pane = 1; pane < across; pane++) pen.fillRect(Math.round((pane * canvas.width) / across), 0, 1, canvas.height);
   };
   picture.src = data.pictures[sample];
   return canvas;

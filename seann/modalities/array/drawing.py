@@ -79,7 +79,13 @@ class Lines(Overlays):
                 for line in self._lines(sample):
                     pen.line((line * (500, lane)).ravel().tolist(), (shade, 255), width)
             pictures.append(data_url(picture, "png"))
-        return {"shape": self.coarse.cells, "pictures": pictures, "wide": True, "pictures_on_top": True}
+        return {
+            "shape": self.coarse.cells,
+            "pictures": pictures,
+            "panes": (1, 1),
+            "wide": True,
+            "pictures_on_top": True,
+        }
 
     def figure(self, gallery: Gallery) -> Figure:
         count, channels = gallery.raw.shape[:2]
