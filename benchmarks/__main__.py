@@ -9,7 +9,14 @@ import torch
 
 from benchmarks import explaining, pipeline, reading, scoring
 
-ONE_CORE = (explaining.solver, explaining.small_cnn, explaining.resnet, scoring.image_metrics, scoring.tables)
+ONE_CORE = (
+    explaining.solver,
+    explaining.small_cnn,
+    explaining.resnet,
+    explaining.arrays,
+    scoring.image_metrics,
+    scoring.tables,
+)
 ALL_CORES = (pipeline.overhead, pipeline.whole_test_set, reading.large_table)
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -12,6 +12,8 @@ import seann
 from benchmarks.dense import dense_sea
 from benchmarks.timing import Row, seconds
 from seann.basics.scaling import rescale
+from seann.models.architectures import cnn
+from seann.models.heads import resize
 from seann.models.predictor import Predictor
 
 
@@ -58,6 +60,20 @@ def small_cnn(model: nn.Module, images: Tensor) -> Iterator[Row]:
         chosen = images[-size:]
         times = seconds(captum_heatmaps, model, chosen), seconds(seann.SEANN(model).attribute, chosen)
         yield Row("`SEANN.attribute`, small CNN", f"{size} images", *times)
+
+
+def arrays(_: nn.Module, images: Tensor) -> Iterator[Row]:
+    for name, shape, sizes in (("signals", (6, 100), (16, 160)), ("volumes", (1, 24, 24, 24), (1, 4))):
+        model = cnn(shape)
+        resize(model[-1], 4)
+        model.eval().to(images.device)
+        inputs = torch.randn(max(sizes), *shape, device=images.device)
+        captum_heatmaps(model, inputs[:1], 10)
+        seann.SEANN(model).attribute(inputs[:1])
+        for size in sizes:
+            theirs = seconds(captum_heatmaps, model, inputs[:size], 10 if name == "volumes" else None)
+            ours = seconds(seann.SEANN(model).attribute, inputs[:size])
+            yield Row(f"`SEANN.attribute`, `cnn` on {name}", f"{size} at {'×'.join(map(str, shape))}", theirs, ours)
 
 
 def resnet(_: nn.Module, images: Tensor) -> Iterator[Row]:

@@ -11,7 +11,9 @@ from workflow import ROOT, Project, picture
 from benchmarks import experiments, published
 from seann.config import sections as config
 from seann.modalities import MODALITIES
+from seann.pipeline import preflight
 from seann.pipeline.config import Config
+from seann.pipeline.experiment import resolve
 from seann.plugins.catalogue import BUILT_IN
 from seann.plugins.loading import load
 from seann.submodular.settings import Settings
@@ -73,6 +75,17 @@ def test_the_how_to_for_own_images(tmp_path):
     project = Project(tmp_path).configure(**given | {"name": "t"})
     project.run("metrics")
     assert set(project.scores()["sample"]) == {"cat/1.jpg", "dog/1.jpg"} and "probed" in set(project.scores()["method"])
+
+
+def test_the_how_to_for_arrays(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.savez("motions.npz", inputs=np.random.default_rng(0).random((10, 12, 5000)), labels=["walk", "run"] * 5)
+    checked = preflight.check(resolve(yaml.safe_load(blocks("docs/arrays.md", "yaml")[0])))
+    assert checked.features.shape == (12, 65) and list(checked.config.metrics) == [
+        "deletion",
+        "insertion",
+        "sparseness",
+    ]
 
 
 def test_the_config_reference_has_every_key_and_no_other():

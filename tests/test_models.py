@@ -355,3 +355,10 @@ def test_a_name_that_two_classes_share_is_refused():
         474,
         517,
     ]
+
+
+def test_weights_load_into_a_network_that_asks_for_their_version():
+    model = NamedModel(kind="torchvision", name="mnasnet0_5", weights="own")
+    state, network = dict(architectures.named(model, False).state_dict()), architectures.named(model, False)
+    architectures.load_weights(network, state, Reading(), torch.zeros(1, 3, 32, 32))
+    assert torch.equal(network.layers[0].weight, state["layers.0.weight"])

@@ -68,7 +68,7 @@ class Overlays(Drawing):
         return np.sqrt(np.minimum(positive / np.maximum(cap, 1e-30), 1))
 
     def _evened(self, maps: np.ndarray) -> np.ndarray:
-        """Uneven cells would show as a plaid. So divide by their sizes, as far as a map's usual value grows with them."""
+        """Uneven cells would show as a plaid. So divide by their sizes, as far as a map's median grows with them."""
         sizes = self.tiling.relative_sizes
         if sizes.min() == sizes.max():
             return maps
