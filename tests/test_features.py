@@ -208,3 +208,16 @@ def test_grad_cam_finds_the_grid_of_other_architectures(build, size, cells, firs
 def test_signals_and_volumes_with_channels_last_are_refused(model, shape):
     with pytest.raises(seann.InputError, match="channels last"):
         seann.SEANN(model).attribute(torch.randn(3, *shape))
+
+
+def test_grad_cam_does_not_take_a_recurrent_networks_input_for_a_layer():
+    class Recurrent(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.lstm = nn.LSTM(3, 4, batch_first=True)
+
+        def forward(self, x):
+            return self.lstm(x.mT)[0][:, -1]
+
+    with pytest.raises(seann.InputError, match="no late layer"):
+        seann.CaptumExplainer(Recurrent(), None, "LayerGradCam").explain(torch.randn(2, 3, 50))

@@ -23,6 +23,9 @@ _KEEPS_PLACES = re.compile(
     r"(torch::autograd::)?(AccumulateGrad|ToCopy|Clone|Convolution|\w*(Batch|Group)Norm|\w*Pool[23]D|(Add|Sub|Mul|Div|Cat)Back"
     r"|\w*[Ee]lu|Hard\w+|Silu|Mish|Sigmoid|Tanh|Softplus|Threshold)",
 )
+_ONLY_MOVES = re.compile(
+    r"(torch::autograd::)?(AccumulateGrad|ToCopy|Clone|Transpose|Permute|View|Reshape|(Uns|S)queeze)"
+)
 _AT_ONCE = 24  # candidates whose values are held at a time
 
 
@@ -117,7 +120,8 @@ def _last_first(
 def _is_feature_map(network: nn.Module, site: Site, edge: GradientEdge) -> bool:
     """A pool blurs the grid, and a projection of tokens may feed only one of the queries, keys and values."""
     projected = site.side == "output" and isinstance(network.get_submodule(site.layer), nn.Linear)
-    return not projected and not any(kind in edge.node.name() for kind in ("Pool", "AccumulateGrad", "ToCopy"))
+    is_input = all(_ONLY_MOVES.match(node.name()) for node in steps_behind(edge.node))
+    return not (projected or is_input or any(kind in edge.node.name() for kind in ("Pool", "ToCopy")))
 
 
 def _candidates(
