@@ -36,4 +36,4 @@ benchmark: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m benchmarks $(ARGS)
 
 reproduce: install
-	$(BIN)/python -m benchmarks.reproduce $(ARGS)
+	$(BIN)/snakemake --cores all --configfile configs/paper.yaml $(ARGS)

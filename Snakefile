@@ -14,10 +14,12 @@ include: "rules/dsfs.smk"
 include: "rules/attributions.smk"
 include: "rules/metrics.smk"
 include: "rules/figures.smk"
+include: "rules/publishing.smk"
+include: "rules/batches.smk"
 
 
 onstart:
-    plan.record_start()
+    record_start(plan)
 
 
 onsuccess:
@@ -27,26 +29,14 @@ onsuccess:
 rule all:
     default_target: True
     input:
-        rules.summarise.output,
-        rules.draw_figures.output,
-        rules.write_report.output,
+        within(plan.targets["all"]),
 
 
 # A target for each stage: `snakemake heatmaps`.
-for stage, files in {
-    "data": plan.dataset,
-    "classifier": [plan.classifier, plan.predictions],
-    "heatmaps": plan.files(plan.of_kind("heatmaps")),
-    "thresholds": plan.files(plan.of_kind("bitvectors")),
-    "dsfs": plan.files(plan.of_kind("dsfs")),
-    "attributions": plan.files(plan.maps.values()),
-    "metrics": rules.summarise.output,
-    "figures": rules.draw_figures.output,
-    "report": rules.write_report.output,
-}.items():
+for stage in [stage for stage in plan.targets if stage != "all"]:
 
     rule:
         name:
             stage
         input:
-            files,
+            within(plan.targets[stage]),

@@ -191,9 +191,9 @@ def head(model: NamedModel, network: nn.Module, folder: Path) -> str:
     settings = ModelSettings(**source, model=section, rows=None, device="cpu")
     tested, shard = str(folder / "predictions.npz"), str(folder / "samples.npz")
     classifier.prepare(**files, pretrained=[], predictions=tested, settings=settings)
-    choice = ShardSettings(**source, select="all", target="true", features={"grid": 4}, span=(0, 6))
+    choice = ShardSettings(**source, select="all", target="true", features={"grid": 4}, places=range(6))
     samples.cut(files["dataset"], tested, shard, choice)
-    loaded, _, held_out = open_shard(shard, **files, settings=settings)
+    loaded, _, held_out = open_shard(shard, [files["classifier"]], [], settings)
     logits = loaded(held_out.inputs)
     correct = int((logits.argmax(1) == held_out.labels).sum())
     return f"{'right' if correct == 6 and logits.shape[1] == 3 else 'WRONG'}: {correct} of 6 held-out pictures"
@@ -207,7 +207,7 @@ def colours(folder: Path) -> None:
         noise = Image.fromarray(rng.integers(0, 256, (64, 64, 3), np.uint8))
         Image.blend(noise, Image.new("RGB", (64, 64), name), 0.8).save(folder / "photos" / name / f"{index}.png")
     settings = DataSettings(data={"kind": "images", "path": str(folder / "photos")}, seed=0, test_share=1 / 3)
-    data.prepare(str(folder / "data.npz"), [], settings)
+    data.prepare(str(folder / "data.npz"), [], [], settings)
 
 
 def outcome(check: Any, *arguments: Any) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 import seann
+from benchmarks import published
 from seann.basics.scaling import rescale
 
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -36,3 +37,8 @@ def measure() -> pd.DataFrame:
     order = _weaker_half(authors["attribution"].ravel(), authors["heatmaps"].reshape(3, -1))
     rows.append(("the authors' solver, one image", np.nan, order))
     return pd.DataFrame(rows, columns=["method", "top_20_kept", "weaker_half"])
+
+
+if __name__ == "__main__":
+    published.keep("fits", measure())
+    print(published.tables("fits")["scores"])

@@ -15,9 +15,9 @@ from torch import Tensor, nn
 
 import seann
 from benchmarks.timing import Row
+from seann.config.files import WORKFLOW
 from seann.modalities.image import fashion
 from seann.models.architectures import fashion_cnn, read_weights
-from seann.pipeline.experiment import WORKFLOW
 
 DEFAULT = yaml.safe_load((WORKFLOW / "config.yaml").read_text())
 # Three heatmaps, SEA-NN, their mean and four metrics.

@@ -1,7 +1,9 @@
 """From finished runs to the files in results/published/, and from those to the docs' tables."""
 
+import argparse
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,7 @@ from scipy.stats import bootstrap, spearmanr
 
 from seann import load_maps
 from seann.report.statistics import LEVEL
-from seann.report.tables import number, read_csv
+from seann.report.tables import number, of_experiment, read_csv
 
 FOLDER = Path(__file__).parents[1] / "results/published"
 INPUTS = ["ig", "saliency", "smooth_ig"]
@@ -20,31 +22,32 @@ def keep(name: str, table: pd.DataFrame) -> None:
     table.to_csv(FOLDER / f"{name}.csv", index=False, float_format="%.8g")
 
 
-def publish(name: str, folders: Sequence[Path]) -> None:
-    """`folders` hold one experiment's results, one for each seed."""
-    summaries, pairs = [], []
-    for folder in folders:
-        run = json.loads((folder / "run.json").read_text())
-        quality = {key: value for key, value in run["model"].items() if key in ("accuracy", "r2", "held_out")}
-        summaries.append(read_csv(folder / "summary.csv").assign(seed=run["config"]["seed"], **quality))
-        pairs.append(read_csv(folder / "comparisons.csv").assign(seed=run["config"]["seed"]))
-    summary, compared = pd.concat(summaries), pd.concat(pairs)
-    keep(name, summary)
-    if "sea_published" in set(summary["method"]):
-        keep(f"{name}_claims", compared[compared["method"].isin(INPUTS) & (compared["other"] == "sea_published")])
-    if "sea_paper" in set(summary["method"]):
-        keep(f"{name}_gaps", _against_mean(folders[0], compared))
-    if "road" in set(summary["metric"]):
-        keep(f"{name}_ratios", _against_inputs(read_csv(folders[0] / "scores.csv"), "probed"))
+def publish(folder: Path) -> list[str]:
+    """Keep the summaries of a finished run or study, each under its experiment's name. Returns the names."""
+    record = json.loads((folder / "run.json").read_text())
+    files = [read_csv(folder / f"{name}.csv") for name in ("summary", "comparisons", "scores")]
+    runs = [(run.get("experiment", folder.name), run) for run in record.get("runs", [record])]
+    for name in dict(runs):
+        summary, compared, scores = (of_experiment(table, name) for table in files)
+        models = pd.DataFrame([run["model"] for own, run in runs if own == name])
+        keep(name, summary.assign(**models.filter(["accuracy", "r2", "held_out"]).mean()))
+        if "sea_published" in set(summary["method"]):
+            keep(f"{name}_claims", compared[compared["method"].isin(INPUTS) & (compared["other"] == "sea_published")])
+        if "sea_paper" in set(summary["method"]):
+            keep(
+                f"{name}_gaps",
+                _against_mean(partial(load_maps, folder, experiment=dict(runs)[name].get("experiment")), compared),
+            )
+        if "road" in set(summary["metric"]):
+            keep(f"{name}_ratios", _against_inputs(scores, "probed"))
+    return list(dict(runs))
 
 
-def _against_mean(folder: Path, pairs: pd.DataFrame) -> pd.DataFrame:
+def _against_mean(maps_of: Callable[[str], dict[str, np.ndarray]], pairs: pd.DataFrame) -> pd.DataFrame:
     """Each SEA-NN's rank correlation with the mean of its inputs, and its paired differences from that mean."""
-    means, rows = load_maps(folder, "mean"), []
+    means, rows = maps_of("mean"), []
     for method in ("sea", "sea_paper"):
-        agreement = [
-            spearmanr(own.ravel(), means[key].ravel()).statistic for key, own in load_maps(folder, method).items()
-        ]
+        agreement = [spearmanr(own.ravel(), means[key].ravel()).statistic for key, own in maps_of(method).items()]
         for pair in pairs[(pairs["method"] == "mean") & (pairs["other"] == method)].itertuples():
             rows.append((method, pair.metric, np.mean(agreement), -pair.difference, (pair.ci_high - pair.ci_low) / 2))
     return pd.DataFrame(rows, columns=["method", "metric", "agreement", "difference", "reach"])
@@ -140,3 +143,17 @@ def tables(name: str) -> dict[str, str]:
         cells = [f"{row.ratio:.2f} ({row.ci_low:.2f}–{row.ci_high:.2f})" for row in read_csv(path).itertuples()]
         found["ratios"] = f"| `{name}` | {' | '.join(cells)} |"
     return found
+
+
+def names() -> list[str]:
+    """Of the published experiments."""
+    return [
+        path.stem for path in sorted(FOLDER.glob("*.csv")) if not path.stem.endswith(("_claims", "_gaps", "_ratios"))
+    ]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path, help="the folder of a finished run or study")
+    for name in publish(parser.parse_args().results):
+        print(name, *tables(name).values(), sep="\n\n", end="\n\n")

@@ -41,8 +41,9 @@ if __name__ == "__main__":
         write(Path("large.csv"), sys.argv[2])
     else:
         from seann.pipeline.steps import data
+        from seann.pipeline.steps.settings import DataSettings
 
         source = {"kind": "table", "path": "large.csv", "target_col": "kind", "task": "classification"}
-        data.prepare("large.npz", [], source, 0.2, 0)
+        data.prepare("large.npz", [], [], DataSettings(data=source, seed=0, test_share=0.2))
         status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
         print(f"{int(status['VmHWM'].split()[0]) / 1e6:.2f}")

@@ -45,7 +45,7 @@ def _ours(steps: int, *curves: str) -> dict[str, Any]:
 
 
 def image_metrics(model: nn.Module, images: Tensor) -> Iterator[Row]:
-    theirs = ChannelsLast(copy.deepcopy(model)).eval()
+    theirs = ChannelsLast(copy.deepcopy(model), torch.channels_last).eval()
     road = [(quantus.ROAD(percentages=list(np.linspace(0, 99, 29)[1:]), **QUIET), 1)]
     five = _ours(28, "deletion", "insertion", "road") | {"comprehensiveness": {}, "faithfulness_correlation": {}}
     seann.evaluate(model, images[:1], {"map": images[:1]}, metrics=five)

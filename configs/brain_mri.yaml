@@ -2,7 +2,10 @@
 name: brain_mri
 samples: all
 select: correct
-data: {kind: images, path: data/brain_mri}
+data:
+  kind: images
+  path: data/brain_mri
+  origin: Kaggle's navoneel/brain-mri-images-for-brain-tumor-detection, which needs an account; take its folders yes and no
 model: {kind: torchvision, name: vgg11, train: head}
 
 explainers:

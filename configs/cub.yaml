@@ -1,8 +1,8 @@
-# The paper's experiment on CUB-200-2011 (Wah et al., 2011), unpacked in data/.
+# The paper's experiment on CUB-200-2011 (Wah et al., 2011). It is downloaded, unless it is unpacked in data/.
 name: cub
 samples: 64
 select: correct
-data: {kind: cub, path: data/CUB_200_2011}
+data: {kind: cub, path: data/CUB_200_2011, download: true}
 model: {kind: timm, name: resnet18.a1_in1k, train: head}
 
 explainers:

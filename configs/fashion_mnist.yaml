@@ -1,8 +1,8 @@
-# The paper's experiment on all of Fashion-MNIST. To skip the download, set data.path to a folder of IDX files.
+# The paper's experiment on all of Fashion-MNIST. It is downloaded, unless its IDX files are in data/.
 name: fashion_mnist
 samples: 2000
 select: correct
-data: {kind: fashion_mnist, full: true}
+data: {kind: fashion_mnist, path: data/fashion_mnist, download: true}
 model: {kind: fashion_cnn}
 
 explainers:

@@ -17,3 +17,4 @@ ensembles:
   top_10: {class: SEA, of: *inputs, params: {thresholds: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]}}
   top_200: {class: SEA, of: *inputs, params: {thresholds: [20, 40, 60, 80, 100, 120, 140, 160, 180, 200]}}
   top_400: {class: SEA, of: *inputs, params: {thresholds: [40, 80, 120, 160, 200, 240, 280, 320, 360, 400]}}
+  sea_then_mean: {class: "configs/spliced.py:Spliced", of: [sea, mean]}

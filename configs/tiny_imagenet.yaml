@@ -1,8 +1,8 @@
-# The paper's experiment on Tiny ImageNet (Stanford CS231n), unpacked in data/.
+# The paper's experiment on Tiny ImageNet (Stanford CS231n). It is downloaded, unless it is unpacked in data/.
 name: tiny_imagenet
 samples: 48
 select: correct
-data: {kind: tiny_imagenet, path: data/tiny-imagenet-200}
+data: {kind: tiny_imagenet, path: data/tiny-imagenet-200, download: true}
 model: {kind: timm, name: resnet18.a1_in1k, train: head}
 
 explainers:

@@ -1,38 +1,42 @@
+ATTRIBUTE_GAINS = Planned("attribute_gains")
+
+
 rule attribute_gains:
     """SEA-NN's maps: each feature's marginal gain under greedy."""
     input:
-        sources=sources("attributions"),
-        dsfs=before("attributions"),
+        unpack(ATTRIBUTE_GAINS.inputs),
     output:
         maps=f"{RESULTS}/attributions/{{label}}/{{shard}}.npz",
     log:
         f"{LOGS}/attributions/{{label}}/{{shard}}.log",
     wildcard_constraints:
-        label=plan.labels("attributions"),
+        label=ATTRIBUTE_GAINS.labels,
     conda:
         "../envs/seann.yaml"
     params:
-        spec=stage_spec("attributions"),
+        order=ATTRIBUTE_GAINS.order,
     script:
-        "../scripts/attribute_gains.py"
+        "../scripts/run.py"
+
+
+COMBINE_HEATMAPS = Planned("combine_heatmaps")
 
 
 rule combine_heatmaps:
     """Any other ensemble's maps."""
     input:
-        **MODEL_AND_SHARD,
-        sources=sources("ensembles"),
+        unpack(COMBINE_HEATMAPS.inputs),
     output:
         maps=f"{RESULTS}/ensembles/{{label}}/{{shard}}.npz",
     log:
         f"{LOGS}/ensembles/{{label}}/{{shard}}.log",
     wildcard_constraints:
-        label=plan.labels("ensembles"),
+        label=COMBINE_HEATMAPS.labels,
     conda:
         "../envs/seann.yaml"
     resources:
-        **GPU,
+        **COMBINE_HEATMAPS.resources,
     params:
-        spec=stage_spec("ensembles"),
+        order=COMBINE_HEATMAPS.order,
     script:
-        "../scripts/explain.py"
+        "../scripts/run.py"

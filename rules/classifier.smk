@@ -1,34 +1,45 @@
+FETCH_WEIGHTS = Planned("fetch_weights")
+
+
 rule fetch_weights:
     """Fetch pretrained weights. It runs locally, so compute nodes need no network."""
+    input:
+        unpack(FETCH_WEIGHTS.inputs),
     output:
-        weights=next(iter(plan.pretrained), f"{RESULTS}/weights/unused"),
+        weights=f"{RESULTS}/weights/{{label}}.safetensors",
     log:
-        f"{LOGS}/weights.log",
+        f"{LOGS}/weights/{{label}}.log",
+    wildcard_constraints:
+        label=FETCH_WEIGHTS.labels,
     localrule: True
     conda:
         "../envs/seann.yaml"
     params:
-        spec=spec(plan.weights_settings),
+        order=FETCH_WEIGHTS.order,
     script:
-        "../scripts/fetch_weights.py"
+        "../scripts/run.py"
+
+
+PREPARE_CLASSIFIER = Planned("prepare_classifier")
 
 
 rule prepare_classifier:
     """Train or load the model, and test it on the held-out samples."""
     input:
-        dataset=plan.dataset,
-        pretrained=plan.pretrained,
+        unpack(PREPARE_CLASSIFIER.inputs),
     output:
-        classifier=plan.classifier,
-        predictions=plan.predictions,
+        classifier=f"{RESULTS}/classifier/{{label}}/model.safetensors",
+        predictions=f"{RESULTS}/classifier/{{label}}/predictions.npz",
     log:
-        f"{LOGS}/classifier.log",
+        f"{LOGS}/classifier/{{label}}.log",
+    wildcard_constraints:
+        label=PREPARE_CLASSIFIER.labels,
     conda:
         "../envs/seann.yaml"
-    threads: getattr(plan.config.model, "threads", 1)
+    threads: PREPARE_CLASSIFIER.threads
     resources:
-        **GPU,
+        **PREPARE_CLASSIFIER.resources,
     params:
-        spec=spec(plan.model_settings),
+        order=PREPARE_CLASSIFIER.order,
     script:
-        "../scripts/prepare_classifier.py"
+        "../scripts/run.py"

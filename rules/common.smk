@@ -1,3 +1,5 @@
+import os
+import re
 import sys
 from pathlib import Path
 
@@ -7,72 +9,114 @@ from snakemake.exceptions import WorkflowError
 sys.path.append(str(Path(str(workflow.current_basedir)).parent))
 
 from seann.basics.errors import InputError
-from seann.pipeline.experiment import resolve
 from seann.pipeline.digests import digest
-from seann.pipeline.freshness import alarm, closing_words, settle
-from seann.pipeline.plan import Plan
-from seann.report import FIGURES
-from seann.report.reading import short_form
+from seann.pipeline.jobs import CACHE, Plan, needed_by, order_for, paths_in
+from seann.pipeline.provenance import record_start
+from seann.pipeline.publishing import closing_words
 
-try:
-    experiment = resolve(config, workflow.overwrite_configfiles, workflow.config_settings.config_args or ())
-    plan = Plan(experiment, workflow.modifier.path_modifier.prefix or "", not workflow.is_main_process)
-except InputError as error:
-    raise WorkflowError(str(error)) from None
+PREFIX = workflow.modifier.path_modifier.prefix or ""
+# A job on a cluster parses this again. It loads the plan, since the config and the plugins may have changed by then.
+PLAN_VARIABLE = f"SEANN_PLAN_{len(workflow.rules)}"
+
+
+def planned():
+    from seann.pipeline import plan, shards, study
+
+    files, arguments = workflow.overwrite_configfiles, workflow.config_settings.config_args or ()
+    cores, nodes = workflow.resource_settings.cores, workflow.resource_settings.nodes
+    slots = shards.Slots(nodes, on_cluster=True) if nodes else shards.Slots(cores or 1)
+    try:
+        return plan.make(
+            study.resolve(config, files, arguments, not workflow.modifier.is_main_snakefile()), PREFIX, slots
+        )
+    except InputError as error:
+        raise WorkflowError(str(error)) from None
+
 
 if workflow.is_main_process:
-    print(short_form(plan.read), file=sys.stderr)
-    settle(plan)
+    plan, saved = planned()
+    os.environ[PLAN_VARIABLE] = str(saved)
+    print(plan.opening_words, file=sys.stderr)
+else:
+    plan = Plan.load(os.environ[PLAN_VARIABLE])
+
+
+envvars:
+    PLAN_VARIABLE,
+
 
 # Snakemake doesn't quote the interpreter's path for scripts, so reach one that has a space through a link.
 if " " in sys.executable:
-    link = plan.cache / f"python-{digest(sys.prefix)}"
+    link = CACHE / f"python-{digest(sys.prefix)}"
     if not link.is_symlink():
         link.symlink_to(sys.prefix)
     sys.executable = str(link / Path(sys.executable).relative_to(sys.prefix))
 
-RESULTS = plan.results
+RESULTS = plan.results.removeprefix(PREFIX)
 LOGS = f"{RESULTS}/logs"
-# `gpu` is what a cluster job asks for. `gpu_jobs` is what local jobs share, up to the profile's total.
-GPU = {"gpu_jobs": 1} if plan.shares_gpu else {}
-GPU |= {"gpu": 1} if plan.config.device == "cuda" else {}
+JOBS = {}
+for job in plan.jobs:
+    JOBS.setdefault(job.rule, {})[job.label, job.shard] = job
+
+
+def within(paths):
+    """The plan's paths have a module's prefix, which Snakemake would add again."""
+    return [path.removeprefix(PREFIX) for path in paths]
+
+
+def inputs_of(jobs):
+    """Snakemake goes by dates, which can't show that a file's content is wrong. So it is told to redo those."""
+    workflow.dag.forcefiles.update(path for job in jobs if job.is_outdated for path in paths_in(job.outputs))
+    return {name: within(paths) for name, paths in needed_by(jobs).items()}
+
+
+def inputs_if_fitting(batch, jobs):
+    """A batch is for a local run that wants all of it, and that treats no single rule apart."""
+
+    def inputs(wildcards):
+        asked, resources = workflow.dag_settings, workflow.resource_settings
+        apart = asked.forcerun or asked.until or asked.omit_from or asked.allowed_rules or asked.batch
+        apart = apart or resources.overwrite_threads or resources.overwrite_resources
+        is_wanted = set(asked.targets or [workflow.default_target]) & set(batch.targets)
+        if workflow.executor_plugin and workflow.local_exec and is_wanted and not apart:
+            return inputs_of(jobs)
+        return {"never": "the stages' own rules apply"}
+
+    return inputs
+
+
+def order_of(jobs):
+    # From a function, since Snakemake would take braces in plain text for wildcards.
+    return lambda wildcards: order_for(jobs, PLAN_VARIABLE)
+
+
+class Planned:
+    """Looks a rule's jobs up in the plan."""
+
+    def __init__(self, rule):
+        self.jobs = JOBS.get(rule, {})
+        # Only these, so that no job writes under an outdated digest.
+        self.labels = "|".join(sorted({re.escape(label) for label, _ in self.jobs})) or "none"
+        self.resources = {name: self._resource(name) for job in self.jobs.values() for name in job.resources}
+
+    def job(self, wildcards):
+        return self.jobs[wildcards.label, wildcards.get("shard", "")]
+
+    def inputs(self, wildcards):
+        job, dag = self.job(wildcards), workflow.dag
+        if job.is_from_other_data and not any(rule.name.endswith(job.rule) for rule in dag.forcerules):
+            return {}
+        return inputs_of([job])
+
+    def order(self, wildcards):
+        return order_for([self.job(wildcards)], PLAN_VARIABLE)
+
+    def threads(self, wildcards):
+        return self.job(wildcards).threads
+
+    def _resource(self, name):
+        return lambda wildcards: self.job(wildcards).resources.get(name, 0)
 
 
 wildcard_constraints:
-    shard=r"\d+-\d+",
-
-
-def spec(settings):
-    # From a function, since Snakemake would take braces in plain text for wildcards.
-    return lambda wildcards: settings.as_json()
-
-
-def stage_spec(kind):
-    return lambda wildcards: plan.stages[kind, wildcards.label].settings.as_json()
-
-
-def shard_spec(wildcards):
-    span = tuple(int(end) for end in wildcards.shard.split("-"))
-    return plan.samples.settings.model_copy(update={"span": span}).as_json()
-
-
-def sources(kind):
-    return lambda w: [stage.file(w.shard) for stage in plan.stages[kind, w.label].sources]
-
-
-def before(kind):
-    return lambda w: plan.stages[kind, w.label].before.file(w.shard)
-
-
-# What each job that calls the model reads, and what each job that reports reads.
-MODEL_AND_SHARD = {
-    "dataset": plan.dataset,
-    "classifier": plan.classifier,
-    "samples": plan.samples.file("{shard}"),
-}
-ARTIFACTS = {
-    "samples": plan.files([plan.samples]),
-    "maps": plan.files(plan.maps.values()),
-    "scores": plan.files([plan.scores]),
-    "dsfs": plan.files(plan.dsfs.values()),
-}
+    shard=r"\d+-\d+-[0-9a-f]+",

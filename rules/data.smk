@@ -1,47 +1,63 @@
+DOWNLOAD_DATA = Planned("download_data")
+
+
 rule download_data:
-    """Fetch all of Fashion-MNIST. It runs locally, so compute nodes need no network."""
+    """Fetch and check a public data set. It runs locally, so compute nodes need no network."""
+    input:
+        unpack(DOWNLOAD_DATA.inputs),
     output:
-        files=plan.downloads or f"{RESULTS}/downloads/unused",
+        folder=directory(f"{RESULTS}/downloads/{{label}}"),
     log:
-        f"{LOGS}/download.log",
+        f"{LOGS}/downloads/{{label}}.log",
+    wildcard_constraints:
+        label=DOWNLOAD_DATA.labels,
     localrule: True
     conda:
         "../envs/seann.yaml"
     params:
-        spec=spec(plan.data_settings),
+        order=DOWNLOAD_DATA.order,
     script:
-        "../scripts/download_data.py"
+        "../scripts/run.py"
+
+
+PREPARE_DATA = Planned("prepare_data")
 
 
 rule prepare_data:
     """Check every sample, and split them."""
     input:
-        downloads=plan.downloads,
+        unpack(PREPARE_DATA.inputs),
     output:
-        dataset=plan.dataset,
+        dataset=f"{RESULTS}/data/{{label}}.npz",
     log:
-        f"{LOGS}/data.log",
+        f"{LOGS}/data/{{label}}.log",
+    wildcard_constraints:
+        label=PREPARE_DATA.labels,
     conda:
         "../envs/seann.yaml"
     params:
-        spec=spec(plan.data_settings),
+        order=PREPARE_DATA.order,
     script:
-        "../scripts/prepare_data.py"
+        "../scripts/run.py"
+
+
+CUT_SHARD = Planned("cut_shard")
 
 
 rule cut_shard:
     """Store a shard's samples as the model sees them, with their targets."""
     input:
-        dataset=plan.dataset,
-        predictions=plan.predictions,
+        unpack(CUT_SHARD.inputs),
     output:
-        samples=plan.samples.file("{shard}"),
+        samples=f"{RESULTS}/samples/{{label}}/{{shard}}.npz",
     log:
-        f"{LOGS}/samples/{{shard}}.log",
+        f"{LOGS}/samples/{{label}}/{{shard}}.log",
+    wildcard_constraints:
+        label=CUT_SHARD.labels,
     localrule: True
     conda:
         "../envs/seann.yaml"
     params:
-        spec=shard_spec,
+        order=CUT_SHARD.order,
     script:
-        "../scripts/cut_shard.py"
+        "../scripts/run.py"

@@ -1,17 +1,19 @@
+TRAIN_DSFS = Planned("train_dsfs")
+
+
 rule train_dsfs:
     """Fit one DSF to each sample."""
     input:
-        sources=sources("dsfs"),
-        bits=before("dsfs"),
+        unpack(TRAIN_DSFS.inputs),
     output:
         dsfs=f"{RESULTS}/dsfs/{{label}}/{{shard}}.npz",
     log:
         f"{LOGS}/dsfs/{{label}}/{{shard}}.log",
     wildcard_constraints:
-        label=plan.labels("dsfs"),
+        label=TRAIN_DSFS.labels,
     conda:
         "../envs/seann.yaml"
     params:
-        spec=stage_spec("dsfs"),
+        order=TRAIN_DSFS.order,
     script:
-        "../scripts/train_dsfs.py"
+        "../scripts/run.py"

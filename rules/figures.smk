@@ -1,40 +1,41 @@
+DRAW_FIGURES = Planned("draw_figures")
+
+
 rule draw_figures:
-    """Draw each figure as PNG and PDF."""
+    """Draw one experiment's figures as PNG and PDF."""
     input:
-        **ARTIFACTS,
-        summary=rules.summarise.output.summary,
-        pairs=rules.summarise.output.pairs,
-        after_change=alarm(plan, "figures"),
+        unpack(DRAW_FIGURES.inputs),
     output:
-        png=[report(plan.outputs["figures"][f"{name}_png"], category="Figures") for name in FIGURES],
-        pdf=[plan.outputs["figures"][f"{name}_pdf"] for name in FIGURES],
-        receipt=plan.receipt("figures"),
+        bundle=f"{RESULTS}/bundles/figures/{{label}}.zip",
     log:
-        f"{LOGS}/figures.log",
+        f"{LOGS}/bundles/figures/{{label}}.log",
+    wildcard_constraints:
+        label=DRAW_FIGURES.labels,
     conda:
         "../envs/seann.yaml"
+    threads: DRAW_FIGURES.threads
     params:
-        spec=spec(plan.result_settings["figures"]),
+        order=DRAW_FIGURES.order,
     script:
-        "../scripts/draw_figures.py"
+        "../scripts/run.py"
+
+
+WRITE_REPORT = Planned("write_report")
 
 
 rule write_report:
     """Write the page to open first."""
     input:
-        **ARTIFACTS,
-        bits=plan.files(stage.before for stage in plan.dsfs.values()),
-        summary=rules.summarise.output.summary,
-        run=rules.summarise.output.run,
-        png=rules.draw_figures.output.png,
-        after_change=alarm(plan, "report"),
+        unpack(WRITE_REPORT.inputs),
     output:
-        **plan.outputs["report"],
+        bundle=f"{RESULTS}/bundles/report/{{label}}.zip",
     log:
-        f"{LOGS}/report.log",
+        f"{LOGS}/bundles/report/{{label}}.log",
+    wildcard_constraints:
+        label=WRITE_REPORT.labels,
     conda:
         "../envs/seann.yaml"
     params:
-        spec=spec(plan.result_settings["report"]),
+        order=WRITE_REPORT.order,
     script:
-        "../scripts/write_report.py"
+        "../scripts/run.py"

@@ -1,18 +1,21 @@
+COMPUTE_HEATMAPS = Planned("compute_heatmaps")
+
+
 rule compute_heatmaps:
     """One explainer's maps of one shard."""
     input:
-        **MODEL_AND_SHARD,
+        unpack(COMPUTE_HEATMAPS.inputs),
     output:
         maps=f"{RESULTS}/heatmaps/{{label}}/{{shard}}.npz",
     log:
         f"{LOGS}/heatmaps/{{label}}/{{shard}}.log",
     wildcard_constraints:
-        label=plan.labels("heatmaps"),
+        label=COMPUTE_HEATMAPS.labels,
     conda:
         "../envs/seann.yaml"
     resources:
-        **GPU,
+        **COMPUTE_HEATMAPS.resources,
     params:
-        spec=stage_spec("heatmaps"),
+        order=COMPUTE_HEATMAPS.order,
     script:
-        "../scripts/explain.py"
+        "../scripts/run.py"

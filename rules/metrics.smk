@@ -1,37 +1,42 @@
+SCORE_SHARD = Planned("score_shard")
+
+
 rule score_shard:
-    """Score every method on every metric, except where an earlier run already has."""
+    """The scores of a shard's maps that no other file holds."""
     input:
-        **MODEL_AND_SHARD,
-        maps=sources("metrics"),
+        unpack(SCORE_SHARD.inputs),
     output:
         scores=f"{RESULTS}/metrics/{{label}}/{{shard}}.npz",
     log:
         f"{LOGS}/metrics/{{label}}/{{shard}}.log",
     wildcard_constraints:
-        label=plan.labels("metrics"),
+        label=SCORE_SHARD.labels,
     conda:
         "../envs/seann.yaml"
     resources:
-        **GPU,
+        **SCORE_SHARD.resources,
     params:
-        spec=stage_spec("metrics"),
+        order=SCORE_SHARD.order,
     script:
-        "../scripts/score_shard.py"
+        "../scripts/run.py"
+
+
+SUMMARISE = Planned("summarise")
 
 
 rule summarise:
-    """Gather the scores, with intervals, paired tests and ranks."""
+    """Gather the scores of every run, with intervals, paired tests, ranks and verdicts."""
     input:
-        **ARTIFACTS,
-        predictions=plan.predictions,
-        after_change=alarm(plan, "summary"),
+        unpack(SUMMARISE.inputs),
     output:
-        **plan.outputs["summary"],
+        bundle=f"{RESULTS}/bundles/summary/{{label}}.zip",
     log:
-        f"{LOGS}/summary.log",
+        f"{LOGS}/bundles/summary/{{label}}.log",
+    wildcard_constraints:
+        label=SUMMARISE.labels,
     conda:
         "../envs/seann.yaml"
     params:
-        spec=spec(plan.result_settings["summary"]),
+        order=SUMMARISE.order,
     script:
-        "../scripts/summarise.py"
+        "../scripts/run.py"

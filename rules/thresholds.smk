@@ -1,16 +1,19 @@
+THRESHOLD_HEATMAPS = Planned("threshold_heatmaps")
+
+
 rule threshold_heatmaps:
     """Each heatmap's top features, as bit-vectors."""
     input:
-        sources=sources("bitvectors"),
+        unpack(THRESHOLD_HEATMAPS.inputs),
     output:
         bits=f"{RESULTS}/bitvectors/{{label}}/{{shard}}.npz",
     log:
         f"{LOGS}/bitvectors/{{label}}/{{shard}}.log",
     wildcard_constraints:
-        label=plan.labels("bitvectors"),
+        label=THRESHOLD_HEATMAPS.labels,
     conda:
         "../envs/seann.yaml"
     params:
-        spec=stage_spec("bitvectors"),
+        order=THRESHOLD_HEATMAPS.order,
     script:
-        "../scripts/threshold_heatmaps.py"
+        "../scripts/run.py"

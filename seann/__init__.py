@@ -4,7 +4,7 @@ from importlib import import_module as _import_module
 from typing import Any as _Any
 
 # Loaded on first use, so that the Snakefile and the light stages start without torch.
-_HOMES = {
+HOMES = {
     "ensemble": "explainers.sea",
     "SEANN": "api.attribution",
     "ProbedSEANN": "api.attribution",
@@ -18,7 +18,7 @@ _HOMES = {
     "CustomMetric": "metrics.base",
     "InputError": "basics.errors",
 }
-__all__ = list(_HOMES)
+__all__ = list(HOMES)
 
 
 def __dir__() -> list[str]:
@@ -26,6 +26,6 @@ def __dir__() -> list[str]:
 
 
 def __getattr__(name: str) -> _Any:
-    if name not in _HOMES:
+    if name not in HOMES:
         raise AttributeError(f"module 'seann' has no attribute {name!r}")
-    return getattr(_import_module(f"seann.{_HOMES[name]}"), name)
+    return getattr(_import_module(f"seann.{HOMES[name]}"), name)

@@ -3,7 +3,7 @@
 import json
 import os
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,11 +14,15 @@ from seann.basics.errors import InputError, blame
 
 FORMAT = 1
 PathLike = str | Path
+_BROKEN = (zipfile.BadZipFile, ValueError, EOFError, KeyError, OSError, NotImplementedError)
 
 
 class Damaged(InputError):
     def __init__(self, path: PathLike, cause: object) -> None:
-        super().__init__(f"{path} is damaged ({cause}). Delete it and run the same command again to rebuild it.")
+        super().__init__(path, cause)
+
+    def __str__(self) -> str:
+        return "{} is damaged ({}). Delete it and run the same command again to rebuild it.".format(*self.args)
 
 
 @contextmanager
@@ -52,6 +56,23 @@ def write(path: PathLike, arrays: Mapping[str, Any] | Iterable[tuple[str, Any]])
                     np.save(member, array, allow_pickle=False)
 
 
+def write_bundle(path: PathLike, files: Mapping[str, bytes]) -> None:
+    """Finished files by name, as one zip file. Unlike the copies that a user opens, it has checksums."""
+    with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+
+
+def read_bundle(path: PathLike, *names: str) -> dict[str, bytes]:
+    """The files of these names, or else all."""
+    with Path(path).open("rb") as file:
+        try:
+            archive = zipfile.ZipFile(file)
+            return {name: archive.read(name) for name in names or archive.namelist()}
+        except _BROKEN as error:
+            raise Damaged(path, type(error).__name__) from error
+
+
 class Artifact(Mapping[str, Any]):
     """An npz file whose arrays are read, and checked against their CRCs, when they are asked for."""
 
@@ -67,7 +88,7 @@ class Artifact(Mapping[str, Any]):
         with Path(self.path).open("rb") as file:
             try:
                 yield np.load(file, allow_pickle=False)
-            except (zipfile.BadZipFile, ValueError, EOFError, KeyError, OSError, NotImplementedError) as error:
+            except _BROKEN as error:
                 raise Damaged(self.path, type(error).__name__) from error
 
     def __getitem__(self, name: str) -> Any:
@@ -104,22 +125,40 @@ def failures(paths: Iterable[PathLike]) -> np.ndarray:
     return np.concatenate([s["failed"] if "failed" in s else np.zeros(len(s["values"]), bool) for s in shards])
 
 
-def load_maps(results: PathLike, method: str, image_size: bool = True) -> dict[str, np.ndarray]:
+def rows_in_use(samples: Iterable[PathLike], dropped: Sequence[int]) -> np.ndarray:
+    """Booleans over all rows. A shard that an earlier run has cut may hold samples that this one has `dropped`."""
+    return ~np.isin(gather(samples, "keys"), dropped) if dropped else np.ones(len(gather(samples, "ids")), bool)
+
+
+def load_maps(
+    results: PathLike, method: str, image_size: bool = True, experiment: str | None = None, seed: int | None = None
+) -> dict[str, np.ndarray]:
     """A method's maps from the last finished run in `results`, by sample id.
 
     A map over cells has the size of the model's input, or with `image_size=False` that of the grid.
+    In a study, `experiment` and `seed` choose the run.
     """
-    with blame(str(Path(results, "run.json"))):
-        run = json.loads(Path(results, "run.json").read_text(encoding="utf-8"))
+    run = _run_in(results, experiment, seed)
     if method not in run["artifacts"]["maps"]:
         raise InputError(f"{results} has no method {method!r}; it has {', '.join(run['artifacts']['maps'])}")
     samples, maps = (
         [Path(results, p) for p in paths] for paths in (run["artifacts"]["samples"], run["artifacts"]["maps"][method])
     )
-    first, values = Artifact(samples[0]), gather(maps, "values")
+    in_use = rows_in_use(samples, run["artifacts"].get("dropped", []))
+    first, values = Artifact(samples[0]), gather(maps, "values")[in_use]
     if image_size and "names" not in first:  # features with names are given as they are
         values = (values / first["sizes"].astype(values.dtype) if "sizes" in first else values)[:, first["owner"]]
     else:
         values = values.reshape(-1, *first["grid"])
-    found = zip(gather(samples, "ids").tolist(), values, strict=True)
+    found = zip(gather(samples, "ids")[in_use].tolist(), values, strict=True)
     return {sample: own for sample, own in found if sample not in run.get("failed", {})}
+
+
+def _run_in(results: PathLike, experiment: str | None, seed: int | None) -> dict[str, Any]:
+    with blame(str(Path(results, "run.json"))):
+        record = json.loads(Path(results, "run.json").read_text(encoding="utf-8"))
+    runs = {(run.get("experiment"), run["config"]["seed"]): run for run in record.get("runs", [record])}
+    fitting = [run for (name, own), run in runs.items() if experiment in (None, name) and seed in (None, own)]
+    if len(fitting) != 1:
+        raise InputError(f"choose one run of {results} by `experiment` and `seed`; it has {', '.join(map(str, runs))}")
+    return fitting[0]

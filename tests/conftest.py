@@ -1,4 +1,3 @@
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +48,4 @@ def finished(tmp_path_factory):
 
 @pytest.fixture
 def project(finished, tmp_path):
-    """A copy with new file dates and without Snakemake's records, as if it came from another machine."""
-    shutil.copytree(finished.folder, tmp_path / "copy", copy_function=shutil.copy, ignore=lambda *_: [".snakemake"])
-    return Project(tmp_path / "copy")
+    return finished.copy(tmp_path / "copy")

@@ -7,7 +7,7 @@ import torch
 import yaml
 from captum import attr
 from torch import nn
-from workflow import ROOT
+from workflow import ROOT, resolve
 
 import seann
 from seann.explainers.methods import Method
@@ -16,7 +16,7 @@ from seann.models.plugin import Context
 from seann.models.predictor import Predictor
 from seann.pipeline import preflight
 from seann.pipeline.config import Config
-from seann.pipeline.experiment import from_file, resolve
+from seann.pipeline.study import from_file
 
 TABLE = {
     "kind": "table",

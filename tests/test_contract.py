@@ -13,11 +13,13 @@ import seann
 from seann.config.sections import EnsembleEntry, ExplainerEntry, MetricEntry
 from seann.explainers.methods import Methods
 from seann.features.choice import space_for
+from seann.features.samples import Samples
 from seann.metrics.entries import Metric
-from seann.metrics.scoring import Samples, score
+from seann.metrics.scoring import score
 from seann.models.plugin import Context, obstacles
 from seann.models.predictor import Predictor
-from seann.plugins.catalogue import BUILT_IN, GRADIENT_METHODS
+from seann.plugins.captum_names import GRADIENT_METHODS
+from seann.plugins.catalogue import BUILT_IN
 
 NEED_PLACES = {"LayerGradCam", "GuidedGradCam", "Centre", "Edges"}
 WITHOUT_PLACES = ("table", "regression", "background", "words")

@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 import yaml
 from pydantic import BaseModel
-from workflow import ROOT, Project, picture
+from workflow import ROOT, Project, picture, resolve
 
-from benchmarks import experiments, published
+from benchmarks import published
 from seann.config import sections as config
+from seann.config.claims import Claim
 from seann.modalities import MODALITIES
 from seann.pipeline import preflight
 from seann.pipeline.config import Config
-from seann.pipeline.experiment import resolve
+from seann.pipeline.study import Design
 from seann.plugins.catalogue import BUILT_IN
 from seann.plugins.loading import load
 from seann.submodular.settings import Settings
@@ -90,10 +91,10 @@ def test_the_how_to_for_arrays(tmp_path, monkeypatch):
 
 def test_the_config_reference_has_every_key_and_no_other():
     sections = [value for value in vars(config).values() if isinstance(value, type) and issubclass(value, BaseModel)]
-    sections += [Config, *(section for modality in MODALITIES for section in modality.sections)]
+    sections += [Config, Design, Claim, *(section for modality in MODALITIES for section in modality.sections)]
     keys = {field.alias or name for section in sections for name, field in section.model_fields.items()}
     reference = page("docs/config.md").partition("## Top level")[2].partition("## Limits")[0]
-    assert set(re.findall(r"^\| `(\w+)` \|", reference, re.M)) == keys
+    assert set(re.findall(r"^\| `(\w+)` \|", reference, re.M)) == keys | {"from"}
 
 
 @pytest.mark.parametrize(
@@ -112,7 +113,7 @@ def test_every_built_in_is_documented(name, words):
 @pytest.mark.parametrize("name", ["docs/reproduction.md", "docs/probing.md"])
 def test_the_tables_of_results_are_those_that_the_published_files_give(name, monkeypatch):
     monkeypatch.chdir(ROOT)
-    given = "\n".join(table for own in [*experiments.experiments(), "fits"] for table in published.tables(own).values())
+    given = "\n".join(table for own in published.names() for table in published.tables(own).values())
     rows = re.findall(r"^\|.*(?:\d\.\d|\| (?:better|worse|tie)\b).*$", page(name), re.M)
     assert len(rows) > 40 and [row for row in rows if not row.endswith(tuple(given.splitlines()))] == []
 

@@ -39,7 +39,7 @@ def test_an_interrupted_run_ends_with_the_same_scores(finished, tmp_path, sign, 
     project, moments, hits = Project.with_photos(tmp_path), random.Random(0), 0
     while hits < times:
         before, running = interrupt(project, moments.uniform(0.5, 9), sign)
-        if (project.results / "receipts/report.txt").exists():
+        if (project.results / "report.html").exists():
             project.run("--unlock")
             project.run()
             assert project.scores().equals(finished.scores())

@@ -11,13 +11,12 @@ import numpy as np
 import pytest
 import yaml
 from matplotlib import rc_context
-from workflow import ROOT, Project
+from workflow import ROOT, Project, resolve
 
 import seann
 from seann.modalities import MODALITIES
 from seann.modalities.drawing import Gallery
 from seann.pipeline import preflight
-from seann.pipeline.experiment import resolve
 from seann.reading.survey import Survey
 
 RNG = np.random.default_rng(0)

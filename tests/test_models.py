@@ -40,15 +40,16 @@ class Stages:
         }
         self.predictions, self.samples = str(folder / "predictions.npz"), str(folder / "samples.npz")
         self.settings = ModelSettings(data=source, model=model, seed=0, rows=None, device="cpu")
-        data.prepare(self.files["dataset"], [], DataSettings(data=source, seed=0, test_share=0.25))
+        data.prepare(self.files["dataset"], [], [], DataSettings(data=source, seed=0, test_share=0.25))
         classifier.prepare(**self.files, pretrained=[], predictions=self.predictions, settings=self.settings)
         self.quality = json.loads(str(store.Artifact(self.predictions)["quality"]))
 
     def shard(self, select="all", target="predicted"):
-        choice = {"select": select, "target": target, "features": {"grid": 4}, "span": (0, 500)}
+        choice = {"select": select, "target": target, "features": {"grid": 4}, "places": range(500)}
         settings = ShardSettings(data=self.settings.data, seed=0, **choice)
         samples.cut(self.files["dataset"], self.predictions, self.samples, settings)
-        model, context, own = open_shard(self.samples, **self.files, settings=self.settings)
+        training = [self.files["dataset"]] if self.quality["trained_on"] else []
+        model, context, own = open_shard(self.samples, [self.files["classifier"]], training, self.settings)
         return SimpleNamespace(model=model, context=context, **own._asdict())
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 
@@ -14,6 +15,7 @@ from workflow import CONFIG, ROOT, Project
 
 import seann
 from seann.modalities.image.pictures import read_picture
+from seann.pipeline import study
 from seann.plugins.loading import load
 from seann.report import FIGURES, tables
 
@@ -32,7 +34,7 @@ def test_a_run_writes_its_results_and_says_where(finished):
     run = json.loads((finished.results / "run.json").read_text())
     assert run["devices"] == ["cpu"] and run["versions"]["torch"] and run["config"]["samples"] == 6
     assert run["read"]["classes"] == {"=a": 5, "b$": 5}
-    assert finished.output.index("Read 10 samples") < finished.output.index("rule prepare_data")
+    assert finished.output.index("Read 10 samples") < finished.output.index("Building DAG")
     assert run["model"]["held_out"] == 10 and list(finished.results.glob("runs/*.json"))
 
 
@@ -52,7 +54,8 @@ def test_the_api_and_the_pipeline_give_the_same_maps_and_scores(finished, monkey
 
 
 def test_scores_do_not_depend_on_cores_or_shard_size(finished, project):
-    project.configure(shard_size=6).run("metrics", "--cores", "1")
+    shutil.rmtree(project.results)
+    project.configure(shard_size=5).run("metrics", "--cores", "1", "--forcerun", "cut_shard")  # also rule by rule
     pd.testing.assert_frame_equal(project.scores(), finished.scores(), atol=1e-6)
 
 
@@ -71,7 +74,7 @@ def test_names_stay_text_and_the_report_needs_no_network(finished):
 
 
 def test_a_damaged_artifact_is_named_and_rebuilt(finished, project):
-    (damaged,) = project.results.glob("heatmaps/ig-*/4-6.npz")
+    (damaged,) = project.results.glob("heatmaps/ig-*/4-6-*.npz")
     content = bytearray(damaged.read_bytes())
     content[content.index(b"values.npy") + 200] ^= 1
     damaged.write_bytes(content)
@@ -100,13 +103,15 @@ def test_the_workflow_works_as_a_module(finished, project):
     )
     (project.folder / "inner").mkdir()
     (project.folder / "results").rename(project.folder / "inner/results")
-    (project.folder / "inner/results/t/receipts/summary.txt").write_text("outdated")
+    (project.folder / "inner/results/t/scores.csv").write_text("outdated")
     command = [sys.executable, "-m", "snakemake", "seann_metrics", "--cores", "1"]
     outputs = [
         subprocess.run(command, cwd=project.folder, capture_output=True, text=True, check=True).stderr for _ in "12"
     ]
     assert (
-        "seann_summarise" in outputs[0] and "seann_score_shard" not in outputs[0] and "Nothing to be done" in outputs[1]
+        "seann_publish_tables" in outputs[0]
+        and "seann_score_shard" not in outputs[0]
+        and "Nothing to be done" in outputs[1]
     )
     assert pd.read_csv(project.folder / "inner/results/t/scores.csv").equals(finished.scores())
 
@@ -134,12 +139,7 @@ def test_a_spreadsheets_table_scores_as_the_clean_one_and_an_edit_redoes_it(tmp_
 
 @pytest.mark.parametrize("config", sorted(path.name for path in ROOT.glob("configs/*.yaml")))
 def test_shipped_configs_are_valid(config):
-    import yaml
-
-    from seann.pipeline.experiment import resolve
-
-    given = yaml.safe_load((ROOT / "configs" / config).read_text())
-    assert resolve(given, [ROOT / "configs" / config]).name == config.removesuffix(".yaml")
+    assert study.from_file(ROOT / "configs" / config).name == config.removesuffix(".yaml")
 
 
 AWKWARD = """

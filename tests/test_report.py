@@ -16,6 +16,7 @@ AWKWARD = r"</script><i> 5% & $a_b^{c}$ \input{x} [~|#]"
 
 # Tries every setting of the controls, as a reader would, and writes what it saw into the page.
 READER = """<script>
+const byId = (id) => document.getElementById(id);
 const choices = (id) => [...byId(id).options].map((option) => option.text), views = [];
 for (const kind of choices("class")) for (const metric of choices("metric"))
 for (const method of choices("method")) for (const order of choices("order")) {
@@ -33,7 +34,7 @@ details.open = true;
 // Once every canvas is drawn:
 const wait = setInterval(() => {
   const slider = details.querySelector("input");
-  if (!slider || [...document.querySelectorAll("canvas")].some((canvas) => canvas.width !== 24)) return;
+  if (!slider || [...document.querySelectorAll("canvas")].some((canvas) => canvas.width !== 240)) return;
   clearInterval(wait);
   slider.value = 7;
   slider.dispatchEvent(new Event("input"));

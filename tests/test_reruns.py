@@ -4,23 +4,32 @@ import os
 import re
 import shutil
 
+import numpy as np
+import pandas as pd
 import pytest
-from workflow import CONFIG, RESULTS, ROOT, Project, on_shards, picture
+from workflow import CONFIG, DRAWING, RESULTS, ROOT, Project, on_shards, picture
+
+import seann
 
 SEA = ["threshold_heatmaps top", "train_dsfs sea", "attribute_gains sea"]
 SCORING = on_shards("score_shard all") + RESULTS
-FROM_MODEL = [
-    "prepare_classifier",
-    *on_shards("cut_shard", "compute_heatmaps ig", "compute_heatmaps mine", *SEA),
-    *SCORING,
-]
+STAGES = ["cut_shard", "compute_heatmaps ig", "compute_heatmaps mine", *SEA, "score_shard all"]
+FROM_MODEL = ["prepare_classifier", *on_shards(*STAGES), *RESULTS]
 
 
-def test_a_second_run_a_touch_and_a_copy_redo_nothing(finished, project):
+def test_a_second_run_a_copy_and_a_touch_of_the_sources_redo_nothing(finished, project):
     assert finished.jobs() == project.jobs() == []
-    for path in sorted(project.folder.rglob("*"), reverse=True):
+    for path in (*project.folder.glob("*.*"), *project.folder.glob("photos/*")):
         path.touch()
     (project.folder / "mine.py").write_text('"""New words."""\n' + (project.folder / "mine.py").read_text() + "# too\n")
+    assert project.jobs() == []
+
+
+def test_a_copy_without_dates_costs_one_touch(project):
+    for age, path in enumerate(sorted(project.results.rglob("*"), reverse=True)):
+        os.utime(path, (1e9 + 10 * age,) * 2)
+    assert project.jobs()
+    project.run("--touch")
     assert project.jobs() == []
 
 
@@ -28,10 +37,11 @@ def test_a_new_metric_scores_only_and_going_back_restores_the_old_results(finish
     project.configure(metrics={**CONFIG["metrics"], "sparseness": {}})
     assert project.jobs() == sorted(SCORING)
     project.run("metrics")
-    logs = "".join(path.read_text() for path in project.results.glob("logs/metrics/*/0-4.log"))
+    logs = "".join(path.read_text() for path in project.results.glob("logs/metrics/*/0-4-*.log"))
     assert "{'ig': ['sparseness'], 'mine': ['sparseness'], 'sea': ['sparseness']}" in logs
+    assert project.jobs("metrics") == []
     project.configure(metrics=CONFIG["metrics"])
-    assert project.jobs("results/t/scores.csv") == ["summarise"]
+    assert project.jobs("results/t/scores.csv") == ["publish_tables"]
     project.run("metrics")
     assert project.scores().equals(finished.scores())
 
@@ -51,20 +61,29 @@ def test_a_dsf_setting_keeps_the_heatmaps_and_bit_vectors(project):
 
 
 def test_a_plot_setting_redraws_only(project):
-    assert project.configure(figures={"gallery": 2}).jobs() == ["draw_figures", "write_report"]
+    assert project.configure(figures={"gallery": 2}).jobs() == sorted(DRAWING)
 
 
-def test_more_samples_keep_the_full_shards(project):
-    stages = ["cut_shard", "compute_heatmaps ig", "compute_heatmaps mine", *SEA, "score_shard all"]
-    assert project.configure(samples="all").jobs() == sorted(on_shards(*stages, shards=("4-8", "8-10")) + RESULTS)
+def test_more_samples_keep_the_shards_and_fewer_need_none(finished, project):
+    assert project.configure(samples="all").jobs() == sorted(on_shards(*STAGES, shards=["6-10"]) + RESULTS)
+    assert project.configure(samples=3).jobs() == sorted(RESULTS)
+    project.run()
+    assert project.scores().equals(finished.scores()[: 3 * 3 * 2]) and len(seann.load_maps(project.results, "ig")) == 3
 
 
-def test_an_edited_image_redoes_all_even_with_an_older_date(project):
+def test_an_edited_picture_is_explained_again_even_with_an_older_date(project, tmp_path):
+    sample = project.scores()["sample"][0].lstrip("'")
+    picture(99).save(project.folder / "photos" / sample)
+    os.utime(project.folder / "photos" / sample, (0, 0))
+    again = ["prepare_data", "prepare_classifier", *on_shards(*STAGES, shards=["0-1"]), *RESULTS]
+    assert project.jobs() == sorted(again)
+    before = seann.load_maps(project.results, "ig")
+    project.run()
+    after = seann.load_maps(project.results, "ig")
+    assert [name for name in before if not np.array_equal(before[name], after[name])] == [sample]
+    pd.testing.assert_frame_equal(project.scores(), project.fresh_scores(tmp_path / "fresh"), atol=1e-6)
     assert project.jobs() == []
-    path = next(project.folder.glob("photos/*.png"))
-    picture(99).save(path)
-    os.utime(path, (0, 0))
-    assert project.jobs() == sorted(["prepare_data", *FROM_MODEL])
+    assert set(on_shards(*STAGES, shards=["0-1", "0-4", "4-6"])) < set(project.jobs("--forceall"))
 
 
 def test_edited_weights_keep_the_data(project):
@@ -80,22 +99,42 @@ def test_an_edited_plugin_or_its_helper_redoes_what_depends_on_it(project, name,
     assert project.jobs() == sorted(on_shards("compute_heatmaps mine", *SEA) + SCORING)
 
 
-def test_a_fresh_checkout_redoes_nothing_until_a_module_is_edited(project, tmp_path):
-    checkout = tmp_path / "checkout"
+@pytest.fixture
+def checkout(tmp_path):
+    folder = tmp_path / "checkout"
     for name in ("seann", "rules", "scripts", "envs", "profiles"):
-        shutil.copytree(ROOT / name, checkout / name, copy_function=shutil.copy, ignore=lambda *_: ["__pycache__"])
+        shutil.copytree(ROOT / name, folder / name, copy_function=shutil.copy, ignore=lambda *_: ["__pycache__"])
     for name in ("Snakefile", "config.yaml"):
-        shutil.copy(ROOT / name, checkout)
-    moved = Project(project.folder, checkout / "Snakefile")
-    assert moved.jobs() == []
-    for module, expected in (("metrics/removal.py", SCORING), ("submodular/objective.py", on_shards(*SEA) + SCORING)):
+        shutil.copy(ROOT / name, folder)
+    return folder
+
+
+def test_a_fresh_checkout_and_a_registered_metric_redo_nothing_but_an_edited_module_does(project, checkout):
+    def append(module, line):
         with (checkout / "seann" / module).open("a") as file:
-            file.write("EDITED = True\n")
+            file.write(f"{line}\n")
+
+    moved = Project(project.folder, checkout / "Snakefile")
+    append("plugins/catalogue.py", 'BUILT_IN["metrics"] |= _metrics("shape", "evenness")')
+    append("plugins/scales.py", 'SCALES["evenness"] = Scale("lower")')
+    assert [job for job in moved.jobs() if job not in RESULTS] == []
+    for module, expected in (("metrics/removal.py", SCORING), ("submodular/objective.py", on_shards(*SEA) + SCORING)):
+        append(module, "EDITED = True")
         assert moved.jobs() == sorted(expected)
+
+
+def test_a_plugin_that_calls_the_solver_is_redone_with_it(project, checkout):
+    moved = Project(project.folder, checkout / "Snakefile").configure(ensembles={})
+    moved.edit("mine.py", "x_in.abs() ** POWER", "seann.ensemble(x_in.abs())[:, None]")
+    before = re.findall(r"heatmaps/mine-[\w-]+", moved.run("-n", "heatmaps"))
+    with (checkout / "seann/submodular/objective.py").open("a") as file:
+        file.write("EDITED = True\n")
+    assert before and set(before).isdisjoint(re.findall(r"heatmaps/mine-[\w-]+", moved.run("-n", "heatmaps")))
 
 
 def test_forcing_a_rule_redoes_what_follows(finished):
     assert finished.jobs("--forcerun", "train_dsfs") == sorted(on_shards(*SEA[1:]) + SCORING)
+    assert finished.jobs("--forceall") == sorted(["prepare_data", *FROM_MODEL])
 
 
 def test_an_edited_model_redoes_all_whatever_its_file_is_called(project):

@@ -10,6 +10,7 @@ from scipy import stats
 import seann
 from seann import store
 from seann.report import tables
+from seann.report.latex import as_latex
 
 
 def scores(**methods):
@@ -54,11 +55,11 @@ def test_equal_methods_are_rarely_told_apart():
 def test_names_stay_text_in_spreadsheets_and_latex(tmp_path):
     names = ["=1+1", "@x", "'-y", "NA", r"a_b & 5% \input{x}"]
     summary = seann.summarise(scores(**dict.fromkeys(names, SHARED - 9)), {"m": "lower"})
-    tables.write_csv(tmp_path / "s.csv", summary)
+    (tmp_path / "s.csv").write_bytes(tables.as_csv(summary))
     lines = (tmp_path / "s.csv").read_text().splitlines()[1:]
     assert [line[:3] for line in lines[:3]] == ["'=1", "'@x", "''-"] and all(",m,-8." in line for line in lines)
     assert tables.read_csv(tmp_path / "s.csv")["method"].tolist() == names
-    assert r"a\_b \& 5\% \textbackslash{}input\{x\} & \textbf{" in tables.as_latex(summary)
+    assert r"a\_b \& 5\% \textbackslash{}input\{x\} & \textbf{" in as_latex(summary)
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

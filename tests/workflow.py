@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -12,8 +13,20 @@ import pandas as pd
 import yaml
 from PIL import Image
 
+from seann.pipeline import study
+
 ROOT = Path(__file__).parents[1]
-RESULTS = ["draw_figures", "summarise", "write_report"]
+TABLES, DRAWING = ["summarise", "publish_tables"], ["draw_figures", "publish_figures", "write_report", "publish_report"]
+RESULTS = TABLES + DRAWING
+SHARDED = {
+    "samples": "cut_shard",
+    "heatmaps": "compute_heatmaps",
+    "ensembles": "combine_heatmaps",
+    "dsfs": "train_dsfs",
+}
+SHARDED |= {"bitvectors": "threshold_heatmaps", "attributions": "attribute_gains", "metrics": "score_shard"}
+OTHERS = {"data": "prepare_data", "classifier": "prepare_classifier", "downloads": "download_data"}
+OTHERS |= {"weights": "fetch_weights", "summary": "summarise", "figures": "draw_figures", "report": "write_report"}
 
 MODEL = """
 from torch import nn
@@ -51,6 +64,10 @@ CONFIG = {
     "ensembles": {"sea": {"class": "SEA", "of": ["ig", "mine"]}},
     "metrics": {"deletion": {}, "relevance_mass": {}},
 }
+
+
+def resolve(given, files=(), arguments=()):
+    return study.resolve(given, files, arguments).experiments[0].config
 
 
 def picture(seed, size=(24, 16)):
@@ -102,12 +119,35 @@ class Project:
         return output
 
     def jobs(self, *arguments):
-        """The jobs that would run, sorted, as `rule` or `rule method shard`."""
+        """The jobs that would run, sorted, as `rule` or `rule method shard`. A batch counts as the jobs in it."""
         found = []
-        for rule, body in re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)+)", self.run("-n", *arguments), re.M):
-            if "output:" in body:
-                found.append(" ".join([rule, *re.findall(r"label=(\w+)-", body), *re.findall(r"shard=([\d-]+)", body)]))
+        for logs in re.findall(r"^    log: (.*)", self.run("-n", *arguments), re.M):
+            for log in logs.split(", "):
+                stage = re.search(r"logs/(?:bundles/)?(\w+)", log)[1]
+                method, shard = re.findall(r"/(\w+)-[^/]*/(\d+-\d+)-", log)[0] if stage in SHARDED else ("", "")
+                method = "" if stage == "samples" else method
+                found.append(" ".join(filter(None, [(SHARDED | OTHERS).get(stage, stage), method, shard])))
         return sorted(found)
+
+    def edit(self, name, old, new):
+        path = self.folder / name
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+
+    def copy(self, folder):
+        """With the files' dates, and without Snakemake's records."""
+        shutil.copytree(self.folder, folder, ignore=lambda *_: [".snakemake"])
+        return type(self)(folder, self.snakefile)
+
+    def fresh_scores(self, folder):
+        """What the same files give from nothing."""
+        shutil.copytree(self.folder, folder, ignore=lambda *_: [".snakemake", "results"])
+        fresh = type(self)(folder, self.snakefile)
+        fresh.run("metrics")
+        return fresh.scores()
+
+    def dates(self, pattern="**/*"):
+        return {path: path.stat().st_mtime_ns for path in self.results.glob(pattern) if path.is_file()}
 
     @property
     def results(self):

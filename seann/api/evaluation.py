@@ -13,9 +13,10 @@ from seann.basics.errors import InputError, blame
 from seann.config.schema import validate
 from seann.config.sections import MetricEntry
 from seann.features.given import checked
+from seann.features.samples import Samples
 from seann.metrics.batch import MapsByName
 from seann.metrics.entries import Metric
-from seann.metrics.scoring import Samples, score
+from seann.metrics.scoring import score
 from seann.models.numerics import full_precision
 from seann.models.plugin import Context, Obstacles, obstacles
 from seann.models.predictor import Predictor

@@ -1,9 +1,12 @@
 """Work that planning has done in a process of its own, so that it never imports torch or a user's code."""
 
+import gc
 import os
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,11 +14,11 @@ from seann.basics.errors import InputError
 
 
 def ask(module: str, request: str) -> str:
-    """Run a module of ours that ends in `answer(...)`. Its errors are raised here."""
+    """Call `answer(request)` of a module of ours. Its errors are raised here."""
     path = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
     with TemporaryDirectory() as folder:
         reply = Path(folder, "reply")  # not the standard output, where a user's code may write too
-        command = [sys.executable, "-P", "-m", module, str(reply)]
+        command = [sys.executable, "-P", "-m", __name__, module, str(reply)]
         environment = {**os.environ, "PYTHONPATH": path}
         done = subprocess.run(command, input=request.encode(), capture_output=True, env=environment)
         if done.returncode:
@@ -23,9 +26,23 @@ def ask(module: str, request: str) -> str:
         return reply.read_text(encoding="utf-8")
 
 
-def answer(work: Callable[[str], str]) -> None:
+@contextmanager
+def short_lived() -> Iterator[None]:
+    """For all the work of a process. Searching torch's objects for garbage slows its import and the exit."""
+    gc.set_threshold(100_000)
+    yield
+    gc.freeze()
+
+
+def _answer(module: str, reply: str) -> None:
     """The other end of `ask`."""
     try:
-        Path(sys.argv[1]).write_text(work(sys.stdin.buffer.read().decode()), encoding="utf-8")
+        with short_lived():
+            text = import_module(module).answer(sys.stdin.buffer.read().decode())
     except InputError as error:
         sys.exit(str(error))
+    Path(reply).write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    _answer(*sys.argv[1:])

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-MOST_ENTRIES = 500  # explainers, ensembles, metrics, or one ensemble's inputs
+MOST_ENTRIES = 500  # explainers, ensembles, metrics, one ensemble's inputs, claims or experiments
+MOST_SEEDS = 100
 MOST_VALUES = 200_000  # in a config file, with its aliases written out
 MOST_FEATURES = 224 * 224
 MOST_DSF_WEIGHTS = 100_000_000  # of one DSF from a random start

@@ -31,13 +31,13 @@ class DataSection(Section):
 
     kind: str
     path: str | None = None
+    origin: str | None = None  # where to get it, for whoever lacks it
     task: GivenTask = "classification"
 
 
 class SheetData(DataSection):
     """How a table or a list of pictures is read, where the file doesn't say."""
 
-    path: str
     task: GivenTask
     target_col: ColumnNames | None
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None

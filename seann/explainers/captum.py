@@ -21,7 +21,7 @@ from seann.explainers.base import GeneralExplainer
 from seann.features.values import ValueSpace
 from seann.models.numerics import full_precision
 from seann.models.plugin import obstacles, require
-from seann.plugins.catalogue import CAPTUM_METHODS, GRADIENT_METHODS, PERTURBATION_METHODS
+from seann.plugins.captum_names import CAPTUM_METHODS, GRADIENT_METHODS, PERTURBATION_METHODS
 from seann.plugins.loading import bind
 
 _CAMS = ("LayerGradCam", "GuidedGradCam")

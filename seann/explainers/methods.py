@@ -16,7 +16,8 @@ from seann.features.given import checked
 from seann.features.space import FeatureSpace
 from seann.models.plugin import Context, Obstacles, attach, calls, obstacles, require
 from seann.models.predictor import Predictor
-from seann.plugins.catalogue import CAPTUM_METHODS, GRADIENT_METHODS, locate
+from seann.plugins.captum_names import CAPTUM_METHODS, GRADIENT_METHODS
+from seann.plugins.catalogue import locate
 from seann.plugins.loading import bind, load
 
 

@@ -8,18 +8,11 @@ from torch import Tensor
 from tqdm import tqdm
 
 from seann.basics.batching import spans
+from seann.features.samples import Samples
 from seann.features.space import FeatureSpace
 from seann.metrics.batch import Batch, Explain, Explained
 from seann.metrics.entries import Metric
 from seann.models.predictor import Predictor
-
-
-class Samples(NamedTuple):
-    features: FeatureSpace
-    inputs: Tensor
-    labels: Tensor  # the targets
-    ids: Sequence[str]
-    masks: Tensor | None = None
 
 
 class Scores(NamedTuple):

@@ -1,7 +1,7 @@
 """How the pipeline gets at a modality's data."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -18,6 +18,8 @@ class Digests(Protocol):
     """Of what a data set is made from."""
 
     def file(self, path: str | Path) -> str: ...
+
+    def code(self, source: str) -> Any: ...
 
     def output_of(self, module: str, request: str) -> str: ...
 
@@ -37,6 +39,11 @@ class Dataset(ABC):
     @property
     def has_masks(self) -> bool:
         return False
+
+    @property
+    def common(self) -> list[Any]:
+        """Plain values: what a shard takes from the data as a whole. See `Reader.by_sample`."""
+        return [self.classes, self.has_masks]
 
     @abstractmethod
     def raw(self, indices: np.ndarray) -> np.ndarray:
@@ -60,26 +67,29 @@ class Dataset(ABC):
 class Reader(ABC):
     """For one config's `data`. Making one, and `sources`, are part of planning: they import nothing heavy."""
 
-    downloads: Sequence[str] = ()  # the files to fetch before `read`
+    # Whether a sample's input owes nothing to the other samples. Then `sources` is a dict by id, and `Dataset.common`
+    # holds the rest, so that one sample more leaves the others' maps as they are.
+    by_sample = False
 
-    def download(self, name: str) -> bytes:
+    def download(self, folder: Path) -> Path:
+        """For a config that asks for it: fetch and check the data in an empty folder. Returns its `path`."""
         raise NotImplementedError
+
+    @property
+    def is_to_download(self) -> bool:
+        return False
 
     @abstractmethod
     def sources(self, digests: Digests) -> Any:
         """Plain values that change whenever the data does."""
 
     @abstractmethod
-    def read(self, share: float, seed: int, survey: Survey, downloads: Sequence[str]) -> dict[str, Any]:
+    def read(self, share: float, seed: int, survey: Survey) -> dict[str, Any]:
         """Check every sample, and hold `share` out unless the data brings its own split.
 
         The arrays of the data artifact: `ids`, `labels`, `classes`, `train`, `test`, and any of the modality's own.
-        Without its `downloads`, a reader gives a stand-in to check the model on.
+        For data that `is_to_download`, a stand-in to check the model on.
         """
-
-    @abstractmethod
-    def samples_a_shard(self, input_size: int) -> int:
-        """About a minute of work. It must not depend on the sample count, or more samples would move the shards."""
 
     def check_model(self, model: Any) -> None:  # noqa: B027
         """Refuse a config's `model` for what can be told before the data is read."""

@@ -1,13 +1,16 @@
 """An experiment's config, whole. docs/config.md explains each key."""
 
 import math
+import shutil
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt
 from pydantic import model_validator as validator
 
-from seann.basics.errors import blame
+from seann.basics.errors import InputError, blame
+from seann.basics.spelling import hint
+from seann.config.claims import Claim
 from seann.config.heatmaps import GRADIENT_HEATMAPS
 from seann.config.limits import MOST_ENTRIES, MOST_FEATURES, Rows, Samples
 from seann.config.schema import Section, lower_keys
@@ -24,11 +27,16 @@ from seann.config.sections import (
 )
 from seann.modalities import Data, modality_of
 from seann.modalities.modality import Modality
+from seann.plugins.catalogue import BUILT_IN
+
+NAME = r"\w[\w .+-]*"  # a folder's, in Snakemake's patterns and in shell commands
+Name = Annotated[str, Field(pattern=f"^{NAME}$")]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class Config(Section):
-    name: Annotated[str, Field(pattern=r"^\w[\w .+-]*$")]  # a folder's name, in Snakemake's patterns and shell commands
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    name: Name
+    seed: Seed = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
     samples: Samples | Literal["all"] = 256
     select: Literal["all", "correct", "wrong"] = "all"
@@ -42,6 +50,7 @@ class Config(Section):
     explainers: Annotated[dict[str, ExplainerEntry], Field(min_length=1, max_length=MOST_ENTRIES)]
     ensembles: Annotated[dict[str, EnsembleEntry], Field(max_length=MOST_ENTRIES)] = {}
     metrics: Annotated[dict[str, MetricEntry], Field(min_length=1, max_length=MOST_ENTRIES)]
+    claims: Annotated[dict[str, Claim], Field(max_length=MOST_ENTRIES)] = {}
     figures: Figures = Figures()
 
     @validator(mode="before")
@@ -67,6 +76,9 @@ class Config(Section):
         for key, entry in self.metrics.items():
             with blame(f"metrics.{key}"):
                 entry.resolve(key)
+        for key, claim in self.claims.items():
+            with blame(f"claims.{key}"):
+                self._check(claim)
         if self.model.kind not in (*self.modality.models, "custom"):
             raise ValueError(f"model.kind: {self.data.kind} data needs {', '.join(self.modality.models)} or custom")
         if self.data.task == "regression" and self.select != "all":
@@ -78,6 +90,15 @@ class Config(Section):
         if self.model.train != "all" and not has_weights:
             raise ValueError("model: give `weights`, or `train: all`; the model would be untrained")
         return self
+
+    def _check(self, claim: Claim) -> None:
+        for name in {claim.method, *claim.than} - self.methods.keys():
+            raise InputError(f"there is no method {name!r}; {hint(name, self.methods)}")
+        if claim.method in claim.than:
+            raise InputError(f"{claim.method!r} is compared with itself")
+        absent = [name for name in claim.metrics if name not in self.metrics]
+        for name in absent if absent == claim.metrics else set(absent) - BUILT_IN["metrics"].keys():
+            raise InputError(f"there is no metric {name!r}; {hint(name, self.metrics)}")
 
     @property
     def modality(self) -> Modality:
@@ -91,6 +112,11 @@ class Config(Section):
     def test_share(self) -> float:
         """The share to hold out. A model that isn't trained here needs no training samples."""
         return getattr(self.data, "test_share", None) or (1.0 if self.model.train == "none" else 0.2)
+
+    @property
+    def shares_gpu(self) -> bool:
+        """Whether jobs on this machine may use a GPU. Asking torch would take seconds."""
+        return self.device != "cpu" and self.model.kind != "sklearn" and bool(shutil.which("nvidia-smi"))
 
     def explained_of(self, held_out: int) -> int:
         return held_out if self.samples == "all" else min(held_out, self.samples)

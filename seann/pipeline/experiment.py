@@ -1,6 +1,7 @@
 """From what the user wrote to a complete, valid config."""
 
 import json
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -14,32 +15,40 @@ from seann.basics.errors import InputError, blame
 from seann.config.files import WORKFLOW, shipped
 from seann.config.limits import MOST_VALUES
 from seann.config.schema import lower_keys, validate
+from seann.config.sections import CustomModel
 from seann.modalities import modality_of
 from seann.modalities.modality import Modality
-from seann.pipeline.config import Config
+from seann.pipeline.config import NAME, Config
+from seann.pipeline.digests import digest
 
 
-def resolve(given: Mapping[str, Any], files: Iterable[str | Path] = (), arguments: Iterable[str] = ()) -> Config:
-    """Each top-level key of `given` replaces that of the default experiment or, for other data, of its modality.
-
-    `files` and `arguments`, which are `key=value`, are the config files and the `--config` that it came from.
-    """
+def as_written(given: Mapping[str, Any], files: Iterable[str | Path], arguments: Iterable[str] = ()) -> Any:
+    """`given`, which Snakemake has read from `files` and from `--config`, with the types that the user wrote."""
     for path in (path for path in files if Path(path).suffix != ".json"):
         with blame(str(path)):
             text = Path(path).read_text(encoding="utf-8-sig")
             _refuse_surprises(yaml.compose(text), count())
-            given = _as_written(given, yaml.load(text, _Loader))
+            given = _retyped(given, yaml.load(text, _Loader))
     for key, _, text in (argument.partition("=") for argument in arguments):
         with suppress(yaml.YAMLError):  # then Snakemake has taken it as text
-            given = _as_written(given, {key: yaml.load(text, _Loader)})
-    with blame("config"):
-        user = lower_keys(given)
+            given = _retyped(given, {key: yaml.load(text, _Loader)})
+    return given
+
+
+def complete(user: Mapping[str, Any]) -> Config:
+    """Each of the user's top-level keys replaces that of the default experiment or, for other data, of its modality."""
     defaults = yaml.safe_load((WORKFLOW / "config.yaml").read_text(encoding="utf-8-sig"))
     if (modality := _modality(defaults | user)) is not _modality(defaults):
         defaults |= modality.defaults
     config = validate(Config, defaults | user)
     if config.data.path:
         config.data.path = shipped(str(Path(config.data.path).expanduser()))
+        if getattr(config.data, "download", False) and not Path(config.data.path).exists():
+            config.data.path = None
+    if isinstance(config.model, CustomModel):
+        config.model.factory = _shipped_code(config.model.factory)
+    for entry in (*config.methods.values(), *config.metrics.values()):
+        entry.plugin = entry.plugin and _shipped_code(entry.plugin)
     if getattr(config.model, "weights", None):
         config.model.weights = str(Path(config.model.weights).expanduser())
         if not Path(config.model.weights).is_file():
@@ -47,7 +56,12 @@ def resolve(given: Mapping[str, Any], files: Iterable[str | Path] = (), argument
     return config
 
 
-def from_file(path: str | Path) -> Config:
+def _shipped_code(spec: str) -> str:
+    source, colon, name = spec.rpartition(":")
+    return (source and shipped(source)) + colon + name
+
+
+def read_file(path: str | Path) -> Mapping[str, Any]:
     """A config file, read as Snakemake reads it."""
     with blame(str(path)):
         text = Path(path).read_text(encoding="utf-8-sig")
@@ -56,7 +70,18 @@ def from_file(path: str | Path) -> Config:
         given = json.loads(text) if Path(path).suffix == ".json" else yaml.safe_load(text) or {}
         if not isinstance(given, Mapping):
             raise InputError("a config is a YAML file of keys and their values")
-    return resolve(given, [path])
+    return given
+
+
+def name_after(files: Iterable[str | Path]) -> str:
+    """For a config without a name. Different files get different names, so that none replaces another's results."""
+    paths = [Path(os.path.relpath(path)) for path in files]
+    if paths in ([], [Path("config.yaml")]):
+        return "default"
+    stem = paths[-1].stem
+    if paths == [Path(f"{stem}.yaml")] and re.fullmatch(NAME, stem) and stem not in ("default", "published"):
+        return stem
+    return f"{re.sub(r'[^A-Za-z0-9]+', '_', stem)}-{digest(paths)[:6]}"
 
 
 def _modality(config: Mapping[str, Any]) -> Modality:
@@ -72,20 +97,20 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), "-+0123456789")
 
 
-def _as_written(given: Any, written: Any, in_params: bool = False) -> Any:
+def _retyped(given: Any, written: Any, in_params: bool = False) -> Any:
     """Snakemake hands on 1e-3, and every value nested in `--config`, as text. Only what was quoted stays text.
 
     Other keys have types of their own, so this is for `params` alone. A layer's name, such as 1.10, is always text.
     """
     if isinstance(given, Mapping) and isinstance(written, Mapping):
         return {
-            key: _as_written(value, written[key], in_params or str(key).lower() == "params")
+            key: _retyped(value, written[key], in_params or str(key).lower() == "params")
             if key in written and key != "layer"
             else value
             for key, value in given.items()
         }
     if isinstance(given, list) and isinstance(written, list) and len(given) == len(written):
-        return [_as_written(*pair, in_params) for pair in zip(given, written, strict=True)]
+        return [_retyped(*pair, in_params) for pair in zip(given, written, strict=True)]
     if in_params and isinstance(given, str) and isinstance(written, (int, float, type(None))):
         with suppress(yaml.YAMLError):
             return written if yaml.load(given, _Loader) == written else given  # else a later source has replaced it

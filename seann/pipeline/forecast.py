@@ -28,6 +28,7 @@ from seann.models.outputs import Reading
 from seann.models.plugin import Context
 from seann.models.predictor import Predictor
 from seann.models.wrapping import Function
+from seann.pipeline import shards
 from seann.pipeline.config import Config
 from seann.pipeline.preflight_process import Answer
 
@@ -41,7 +42,7 @@ class Cost(NamedTuple):
     seconds: float  # on one core, with training
 
 
-class _RowTimes(NamedTuple):
+class RowTimes(NamedTuple):
     forward: float
     gradient: float
 
@@ -61,9 +62,10 @@ def forecast(
     times = _row_times(model, inputs)
     masks = features.masks(torch.from_numpy(data.masks(data.test[:size]))) if data.has_masks else None
     rehearsed = _Rehearsal(config, model, inputs, features, times).total(masks)
-    calling_model = sum(entry.plugin.upper() != "SEA" for entry in config.methods.values()) + 1  # one job scores
-    jobs = 1 + calling_model * math.ceil(count / (config.shard_size or checked.samples_a_shard))
-    preparing = fitting + _training_seconds(config, split["train"], times) + split["test"] * times.forward
+    each = shards.seconds_a_sample(config, times.forward)
+    sized = shards.count_for(count, each, checked.input_size, shards.Slots())
+    jobs = 1 + (math.ceil(count / config.shard_size) if config.shard_size else sized)
+    preparing = fitting + preparing_seconds(config, split, times)
     rows, explaining = rehearsed * count / size
     return Cost(round(rows), round(preparing + explaining + jobs * _JOB_SECONDS + _REPORT_SECONDS, 1))
 
@@ -85,7 +87,7 @@ def _fitted_on_a_part(config: Config, data: Dataset, inputs: Tensor) -> tuple[Pr
     return model, seconds * len(data.train) / len(part)
 
 
-def _row_times(model: Predictor, inputs: Tensor) -> _RowTimes:
+def _row_times(model: Predictor, inputs: Tensor) -> RowTimes:
     batch, fast = inputs[torch.arange(model.budget(inputs)) % len(inputs)], model.fast(inputs)
 
     def seconds(gradient: bool) -> float:
@@ -96,14 +98,14 @@ def _row_times(model: Predictor, inputs: Tensor) -> _RowTimes:
 
         return min(_timed(one_pass) for _ in range(2)) / len(batch)
 
-    return _RowTimes(seconds(False), seconds(model.findings.gradient_fault is None))
+    return RowTimes(seconds(False), seconds(model.findings.gradient_fault is None))
 
 
 class _Rehearsal:
     """Runs each method and metric once on `inputs`. A cost is an array of rows and seconds."""
 
     def __init__(
-        self, config: Config, model: Predictor, inputs: Tensor, features: FeatureSpace, times: _RowTimes
+        self, config: Config, model: Predictor, inputs: Tensor, features: FeatureSpace, times: RowTimes
     ) -> None:
         self.config, self.model, self.inputs, self.features, self.times = config, model, inputs, features, times
         self.context, self.stand_in = Context(features, config.seed), _stand_in(model, inputs)
@@ -153,11 +155,13 @@ def _stand_in(model: Predictor, inputs: Tensor) -> Predictor:
     return Predictor(Function(lambda rows: rows.flatten(1) @ weights), model.row_limit, findings)
 
 
-def _training_seconds(config: Config, samples: int, times: _RowTimes) -> float:
+def preparing_seconds(config: Config, split: dict[str, int], times: RowTimes) -> float:
+    """To train the model and test it. An estimator's fit counts as one pass."""
     model = config.model
-    if isinstance(model, SklearnModel) or model.train == "none":
-        return 0
-    if model.train == "head":
-        return samples * times.forward
+    if model.train == "none":
+        return split["test"] * times.forward
+    if isinstance(model, SklearnModel) or model.train == "head":
+        return (split["train"] + split["test"]) * times.forward
     from_scratch = not (model.weights or getattr(model, "pretrained", False))
-    return training.epochs_of(model, samples, from_scratch) * samples * _TRAINING_ROW * times.gradient
+    rows = training.epochs_of(model, split["train"], from_scratch) * split["train"] * _TRAINING_ROW
+    return rows * times.gradient + split["test"] * times.forward

@@ -2,9 +2,9 @@
 
 import json
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ import torch
 
 from seann import store
 from seann.basics.errors import InputError, blame
-from seann.basics.processes import answer
 from seann.basics.seeds import global_seed
 from seann.basics.spelling import hint, spelled
 from seann.config.heatmaps import forward_heatmaps
@@ -30,12 +29,14 @@ from seann.models.outputs import Reading
 from seann.models.plugin import Context, obstacles
 from seann.models.predictor import Predictor
 from seann.pipeline.config import Config
-from seann.pipeline.forecast import forecast
-from seann.pipeline.preflight_process import Answer
+from seann.pipeline.forecast import RowTimes, forecast, preparing_seconds
+from seann.pipeline.preflight_process import Answer, HeldOut
 from seann.pipeline.steps import data as data_step
 from seann.pipeline.steps.network import checked_predictor, require_examples, some_rows, starting_network
 from seann.pipeline.steps.settings import DataSettings
-from seann.plugins.catalogue import GRADIENT_METHODS
+from seann.pipeline.study import Experiment
+from seann.pipeline.watching import Watch
+from seann.plugins.captum_names import GRADIENT_METHODS
 from seann.plugins.loading import bind, load
 
 
@@ -48,13 +49,14 @@ class Checked(NamedTuple):
 
 
 @full_precision()
-def with_forecast(config: Config) -> dict[str, Any]:
-    """The object of `seann check --json`."""
-    config, data, model, features, found = check(config)
-    count = config.explained_of(found.read["split"]["test"])
-    with blame("model"):
-        cost = forecast(config, data, model, features, count, found)
-    return found.read | {"explained": count, **cost._asdict()}
+def with_forecast(experiment: Experiment) -> dict[str, Any]:
+    """The object of `seann check --json`. The cost is that of all seeds."""
+    with experiment.named_in_errors():
+        config, data, model, features, found = check(experiment.config)
+        count, seeds = config.explained_of(found.read["split"]["test"]), len(experiment.seeds)
+        with blame("model"):
+            cost = forecast(config, data, model, features, count, found)
+    return found.read | {"explained": count * seeds, "rows": cost.rows * seeds, "seconds": cost.seconds * seeds}
 
 
 @full_precision()
@@ -78,8 +80,10 @@ def check(config: Config, data_files: Sequence[str] = ()) -> Checked:
     model = _model(config, data, inputs)
     with blame("model"):
         names = match(data.classes, config.model, model.findings.outputs)[0]
-    with blame("target"):
-        chosen_output(config.target, names, config.data.task, several=data.labels.ndim > 1)
+    read = json.loads(str(data.arrays["read"])) | {"model": model.findings.summary()}
+    if read["classes"] or not data.reader.is_to_download:  # a stand-in may lack the classes' names
+        with blame("target"):
+            chosen_output(config.target, names, config.data.task, several=data.labels.ndim > 1)
 
     lacking, heatmaps = obstacles(model, features, data.has_masks), None
     if "gradients" in lacking and config.has_default_gradient_methods:
@@ -94,10 +98,35 @@ def check(config: Config, data_files: Sequence[str] = ()) -> Checked:
     for name, metric in config.metrics.items():
         with blame(f"metrics.{name}"):
             scales[name] = check_metric(name, metric, lacking)[2]
-    read = json.loads(str(data.arrays["read"])) | {"model": model.findings.summary()}
-    shard_size = data.reader.samples_a_shard(inputs[0].numel())
-    found = Answer(read=read, scales=scales, samples_a_shard=shard_size, heatmaps=heatmaps)
+    row_seconds = _row_seconds(config, model, inputs)
+    found = Answer(
+        read=read,
+        scales=scales,
+        heatmaps=heatmaps,
+        row_seconds=row_seconds,
+        preparing_seconds=preparing_seconds(config, read["split"], RowTimes(row_seconds, 2.5 * row_seconds)),
+        input_size=inputs[0].numel(),
+        common=data.common,
+        is_split_by_seed=bool(data.arrays["is_split_by_seed"]),
+        held_out={config.seed: _held_out(data)},
+    )
     return Checked(config, data, model, features, found)
+
+
+def _held_out(data: Dataset) -> HeldOut:
+    ids = data.arrays["ids"][data.test].tolist() if data.reader.by_sample else []
+    return HeldOut(count=json.loads(str(data.arrays["read"]))["split"]["test"], ids=ids)
+
+
+@torch.no_grad()
+def _row_seconds(config: Config, model: Predictor, inputs: torch.Tensor) -> float:
+    """Of one core, for one forward row. An estimator isn't fitted yet, so it is taken to be a usual forest."""
+    if isinstance(config.model, SklearnModel):
+        return 2e-5
+    batch = model.place(inputs[torch.arange(min(1024, model.budget(inputs))) % len(inputs)])
+    started = time.process_time()
+    model(batch)
+    return (time.process_time() - started) / len(batch)
 
 
 def _check_settings(config: Config) -> None:
@@ -127,9 +156,7 @@ def _read(config: Config, data_files: Sequence[str]) -> Dataset:
     """The data as the run will have it, or a stand-in for data that is yet to be downloaded."""
     settings = DataSettings(data=config.data, seed=config.seed, test_share=config.test_share)
     arrays, reader = _stored(data_files) or data_step.arrays(settings), settings.reader
-    if data_files and not reader.downloads and "format_version" not in arrays:
-        for earlier in Path(data_files[-1]).parent.glob("data-*.npz"):
-            earlier.unlink(missing_ok=True)
+    if data_files and "format_version" not in arrays:
         store.write(data_files[-1], arrays)
     if not arrays["test"].any():
         raise InputError(f"{config.data.path or 'data'}: its split holds no sample out")
@@ -157,10 +184,13 @@ def _model(config: Config, data: Dataset, inputs: torch.Tensor) -> Predictor:
     return checked_predictor(network, config.model, config.data.task, inputs)
 
 
-def _answer(request: str) -> str:
-    given = json.loads(request)
-    return json.dumps(check(Config.model_validate(given["config"]), given["data_files"]).answer.model_dump())
-
-
-if __name__ == "__main__":
-    answer(_answer)
+def answer(request: str) -> str:
+    """The model is checked with the first seed, and the data with each that splits it anew."""
+    given, watch = json.loads(request), Watch({})
+    config, files = Config.model_validate(given["config"]), given["data_files"]
+    found = check(config, files[str(config.seed)]).answer
+    for seed in list(map(int, files))[1:] if found.is_split_by_seed else []:
+        data = _read(config.model_copy(update={"seed": seed}), files[str(seed)])
+        found.held_out[seed] = _held_out(data)
+    found.reads = watch.reads(given["sources"])
+    return json.dumps(found.model_dump())

@@ -1,13 +1,14 @@
 """What a run was made with."""
 
+import json
 import platform
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-from seann.pipeline.steps.settings import Provenance
-from seann.store import FORMAT
+from seann import store
+from seann.pipeline.jobs import Plan, paths_in
 
 _PACKAGES = {
     *("seann", "torch", "torchvision", "captum", "timm", "numpy", "scipy", "numba", "pandas", "pillow"),
@@ -15,19 +16,23 @@ _PACKAGES = {
 }
 
 
-def record(made_with: Provenance, devices: list[str]) -> dict[str, Any]:
+def setting() -> dict[str, Any]:
+    """Now, here, and with these libraries."""
     versions = {"python": platform.python_version()}
     for package in sorted(_PACKAGES):
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
     return {
-        "format_version": FORMAT,
+        "format_version": store.FORMAT,
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
-        "config": made_with.config,
-        "read": made_with.read,
-        "code_digest": made_with.code,
-        "data_digest": made_with.data,
-        "devices": devices,
         "platform": platform.platform(),
         "versions": versions,
     }
+
+
+def record_start(plan: Plan) -> None:
+    """Keep what this invocation runs with, whatever its targets, and tell `seann clean` what it works on."""
+    run = setting() | plan.record
+    store.write_text(f"{plan.results}/runs/{run['time'].replace(':', '')}.json", json.dumps(run, indent=1))
+    made = (path for job in plan.jobs for path in (*paths_in(job.outputs), job.log))
+    store.write_text(f"{plan.results}/planned.json", json.dumps([p.removeprefix(f"{plan.results}/") for p in made]))

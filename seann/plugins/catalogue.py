@@ -2,13 +2,7 @@
 
 from seann.basics.errors import InputError
 from seann.basics.spelling import hint, spelled
-
-GRADIENT_METHODS = (
-    *("Saliency", "InputXGradient", "IntegratedGradients", "DeepLift", "GradientShap"),
-    *("GuidedBackprop", "Deconvolution", "GuidedGradCam", "LayerGradCam"),
-)
-PERTURBATION_METHODS = ("Occlusion", "FeatureAblation", "Lime", "KernelShap", "ShapleyValueSampling")
-CAPTUM_METHODS = GRADIENT_METHODS + PERTURBATION_METHODS
+from seann.plugins.captum_names import CAPTUM_METHODS
 
 
 def _within(module: str, *classes: str) -> dict[str, str]:

@@ -35,7 +35,7 @@ def read(data: SheetData, key: str, survey: Survey) -> pd.DataFrame:
     Cells are text, but for Parquet's own types. `attrs["typed"]` says that the file marks missing cells itself, and
     `attrs["point"]` that a full stop in a number can only be the decimal mark.
     """
-    path = Path(data.path)
+    path = Path(str(data.path))
     if not path.is_file():
         raise InputError("no such file")
     within_limits(size=path.stat().st_size)

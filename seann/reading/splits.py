@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -53,6 +53,6 @@ def strata(labels: np.ndarray) -> np.ndarray:
     return labels if labels.dtype.kind == "i" else np.zeros(len(labels), int)
 
 
-def queue(ids: Sequence[str], seed: int) -> np.ndarray:
+def queue(ids: Iterable[str], seed: int) -> np.ndarray:
     """The order in which held-out samples are explained: random, so that any first few are a fair sample."""
     return np.argsort([hashlib.sha256(f"{seed} {sample}".encode()).hexdigest() for sample in ids])

@@ -16,6 +16,7 @@ class Survey:
     columns_left_out: dict[str, str] = field(default_factory=dict)  # each with the reason
     notes: list[str] = field(default_factory=list)
     known: dict[str, Any] = field(default_factory=dict)  # the counts of the real data, where a stand-in was read
+    is_split_by_seed: bool = True
 
     def leave_out(self, reason: str, count: int = 1) -> None:
         if count:
@@ -33,7 +34,7 @@ class Survey:
             "samples": int(kept.sum()),
             "classes": {name: int(count) for name, count in zip(classes, counts, strict=False)},
             "split": {side: int(arrays[side].sum()) for side in ("train", "test")},
-            **{name: value for name, value in vars(self).items() if name != "known"},
+            **{name: value for name, value in vars(self).items() if name not in ("known", "is_split_by_seed")},
             **self.known,
         }
 

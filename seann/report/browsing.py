@@ -28,22 +28,22 @@ def _choose(results: Results, count: int) -> np.ndarray:
     )
 
 
-def gallery_data(results: Results, bits: list[str], colormap: str) -> dict[str, Any]:
-    drawing, fitted, inputs = results.drawing, results.outline.fitted, results.outline.sources
+def gallery_data(results: Results, colormap: str, budget: int) -> dict[str, Any]:
+    drawing, fitted, inputs = results.drawing, list(results.files["dsfs"]), results.outline.sources
     layers = len(results.methods) + sum(2 * len(inputs[name]) + 2 for name in fitted)
     each = 1.4 * drawing.marks * layers + 9 * results.values[0].size + 1500 * len(fitted) + drawing.picture_bytes
-    chosen = _choose(results, int(np.clip(GALLERY_BYTES // each, 1, MOST_SAMPLES)))
+    chosen = _choose(results, int(np.clip(budget // each, 1, MOST_SAMPLES)))
 
     def packed(values: np.ndarray) -> list[str]:
         return [_text(row.tobytes()) for row in np.round(255 * drawing.as_marks(values)).astype(np.uint8)]
 
-    maps = {method: results.of_samples(results.map_files(method), "values", chosen) for method in results.methods}
+    maps = {method: results.of_samples(results.files["maps"][method], "values", chosen) for method in results.methods}
     fits = []
     for name in fitted:
-        files = results.shards_of(bits, fitted, name)
+        files = results.files["bits"][name]
         vectors = np.unpackbits(results.of_samples(files, "bits", chosen), axis=-1, count=maps[name].shape[1])
         heatmaps = [
-            rescale(results.of_samples(results.map_files(source), "magnitudes", chosen)) for source in inputs[name]
+            rescale(results.of_samples(results.files["maps"][source], "magnitudes", chosen)) for source in inputs[name]
         ]
         order = np.argsort(-drawing.as_marks(maps[name]), axis=1, kind="stable")
         losses = results.losses(name)[chosen]
@@ -71,7 +71,7 @@ def gallery_data(results: Results, bits: list[str], colormap: str) -> dict[str, 
         "metrics": results.metrics,
         "directions": [results.outline.scales[metric].better for metric in results.metrics],
         "scores": _rounded(results.values[chosen]),
-        **drawing.page(results.each_of_samples(results.samples, "inputs", chosen)),
+        **drawing.page(results.each_of_samples(results.files["samples"], "inputs", chosen)),
         "maps": [packed(drawing.levels(values)) for values in maps.values()],
         "fits": fits,
         "palette": colormaps[colormap](np.linspace(0, 1, 256), bytes=True)[:, :3].tolist(),

@@ -9,6 +9,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from seann.modalities.drawing import short
 from seann.report.panels import legend, note, panels
 from seann.report.results import Results
+from seann.report.statistics import both_ways
 
 
 def _intervals(axes: Axes, results: Results, rows: pd.DataFrame, centre: str) -> None:
@@ -47,7 +48,7 @@ def curves(results: Results) -> Figure:
 
 
 def losses(results: Results) -> Figure:
-    fitted = results.outline.fitted
+    fitted = list(results.files["dsfs"])
     if not fitted:
         return note("This run has no SEA ensemble, and so no loss curve.")
     figure, grid = panels([f"{method}: median and quartiles" for method in fitted])
@@ -80,9 +81,7 @@ def differences(results: Results, summary: pd.DataFrame, pairs: pd.DataFrame) ->
     scored = summary.dropna(subset="mean")
     if len(results.methods) < 2 or scored.empty:
         return note("Differences need two methods with scores.")
-    swapped = pairs.rename(columns={"method": "other", "other": "method", "ci_low": "ci_high", "ci_high": "ci_low"})
-    swapped[["difference", "ci_low", "ci_high"]] *= -1
-    both = pd.concat([pairs, swapped])
+    both = both_ways(pairs)
     leaders = {
         str(metric): rows.sort_values("mean", ascending=rows["better"].iloc[0] == "lower")["method"].iloc[0]
         for metric, rows in scored.groupby("metric", sort=False)

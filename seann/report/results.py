@@ -1,8 +1,8 @@
 """A finished run's artifacts, read as they are needed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ import pandas as pd
 from seann import store
 from seann.modalities import modality_of
 from seann.modalities.drawing import Drawing
-from seann.report.outline import Outline
+from seann.reading.splits import queue
+from seann.report.outline import Outline, RunFiles
 
 # Okabe and Ito's colours, then Paul Tol's muted ones. Past these, line styles tell methods apart.
 _COLOURS = (
@@ -22,11 +23,11 @@ _COLOURS = (
 
 @dataclass
 class Results:
+    """Samples are in the order of their queue, whichever shards hold them."""
+
     outline: Outline
-    samples: list[str]  # one file a shard
-    maps: list[str]  # every shard of each method in turn
-    scores: list[str]
-    dsfs: list[str]  # likewise, for each SEA ensemble
+    files: RunFiles
+    all_methods: Sequence[str] = ()  # of the whole study, for their colours
 
     @cached_property
     def methods(self) -> list[str]:
@@ -38,47 +39,57 @@ class Results:
 
     @cached_property
     def classes(self) -> np.ndarray:
-        return store.Artifact(self.samples[0])["classes"]
+        return store.Artifact(self.files["samples"][0])["classes"]
 
     @cached_property
     def drawing(self) -> Drawing:
-        return modality_of(self.outline.data_kind).drawing(store.Artifact(self.samples[0]))
+        return modality_of(self.outline.data_kind).drawing(store.Artifact(self.files["samples"][0]))
+
+    @cached_property
+    def _rows(self) -> np.ndarray:
+        """Each sample's row among those of all shards."""
+        rows = np.flatnonzero(store.rows_in_use(self.files["samples"], self.outline.dropped))
+        return rows[queue(store.gather(self.files["samples"], "ids")[rows], self.outline.seed)]
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        """Each shard's first row, and then the count of all."""
+        return np.cumsum([0, *(len(store.Artifact(path)["ids"]) for path in self.files["samples"])])
 
     @cached_property
     def ids(self) -> np.ndarray:
-        return store.gather(self.samples, "ids")
-
-    def shards_of(self, files: list[str], names: list[str], name: str) -> list[str]:
-        start = names.index(name) * len(self.samples)
-        return files[start : start + len(self.samples)]
-
-    def map_files(self, method: str) -> list[str]:
-        return self.shards_of(self.maps, self.methods, method)
+        return store.gather(self.files["samples"], "ids")[self._rows]
 
     def of_samples(self, files: list[str], name: str, chosen: np.ndarray) -> np.ndarray:
-        """The `chosen` samples, rising, of an array that is spread over shards."""
+        """The `chosen` samples of an array that is spread over shards."""
         return np.array(list(self.each_of_samples(files, name, chosen)))
 
     def each_of_samples(self, files: list[str], name: str, chosen: np.ndarray) -> Iterator[np.ndarray]:
-        """The same one by one, holding one shard at a time."""
-        start = 0
-        for path, size in zip(files, self._sizes, strict=True):
-            own = chosen[(chosen >= start) & (chosen < start + size)] - start
-            if len(own):
-                yield from (store.magnitudes(path) if name == "magnitudes" else store.Artifact(path)[name])[own]
-            start += size
+        """The same one by one, holding two shards at most."""
+
+        @lru_cache(2)
+        def array_of(shard: int) -> np.ndarray:
+            return store.magnitudes(files[shard]) if name == "magnitudes" else store.Artifact(files[shard])[name]
+
+        for row in self._rows[chosen]:
+            shard = int(np.searchsorted(self._starts, row, "right")) - 1
+            yield array_of(shard)[row - self._starts[shard]].copy()
 
     @cached_property
-    def _sizes(self) -> list[int]:
-        return [len(store.Artifact(path)["ids"]) for path in self.samples]
+    def _score_files(self) -> list[list[store.Artifact]]:
+        """Of the shards that hold any sample."""
+        filled = (paths for paths, size in zip(self.files["scores"], np.diff(self._starts), strict=True) if size)
+        return [[store.Artifact(path) for path in paths] for paths in filled]
+
+    def _scored(self, name: str) -> np.ndarray:
+        parts = [next((file for file in files if name in file), files[0])[name] for files in self._score_files]
+        return np.concatenate(parts)[self._rows]
 
     @cached_property
     def values(self) -> np.ndarray:
         """(samples, methods, metrics). A sample that the model failed on under any method is NaN under all."""
-        keys = [[row[metric] for metric in self.metrics] for row in self.outline.score_keys.values()]
-        shards = (store.Artifact(path) for path in self.scores)
-        values = np.concatenate([np.array([[s[key] for key in row] for row in keys]) for s in shards], axis=2)
-        return np.where(self.left_out[:, None, None], np.nan, values.transpose(2, 0, 1))
+        values = [[self._scored(row[metric]) for metric in self.metrics] for row in self.outline.score_keys.values()]
+        return np.where(self.left_out[:, None, None], np.nan, np.transpose(values, (2, 0, 1)))
 
     @cached_property
     def left_out(self) -> np.ndarray:
@@ -87,27 +98,26 @@ class Results:
     @cached_property
     def failed(self) -> np.ndarray:
         """(samples, methods): where the model gave NaN or infinity on the way to a map."""
-        return np.stack([store.failures(self.map_files(method)) for method in self.methods], 1)
+        return np.stack([store.failures(paths) for paths in self.files["maps"].values()], 1)[self._rows]
 
     def _curve_name(self, method: str, metric: str) -> str:
         return f"{self.outline.score_keys[method][metric]}.curve"
 
     def has_curves(self, metric: str) -> bool:
-        return self._curve_name(self.methods[0], metric) in store.Artifact(self.scores[0])
+        return any(self._curve_name(self.methods[0], metric) in file for file in self._score_files[0])
 
     def curves(self, method: str, metric: str) -> np.ndarray:
         """(samples, points)."""
-        filled = (path for path, size in zip(self.scores, self._sizes, strict=True) if size)
-        return store.gather(filled, self._curve_name(method, metric))[~self.left_out]
+        return self._scored(self._curve_name(method, metric))[~self.left_out]
 
     def losses(self, method: str) -> np.ndarray:
-        return store.gather(self.shards_of(self.dsfs, self.outline.fitted, method), "losses")
+        return store.gather(self.files["dsfs"][method], "losses")[self._rows]
 
     def captions(self, chosen: np.ndarray) -> tuple[list[str], list[str]]:
         """For each chosen sample, the class explained (or the prediction), and the truth where it is known."""
         classes = self.classes
         targets, predicted, truth = (
-            self.of_samples(self.samples, name, chosen) for name in ("targets", "predicted", "truth")
+            self.of_samples(self.files["samples"], name, chosen) for name in ("targets", "predicted", "truth")
         )
         if len(classes) == 0:
             return [f"{value:.4g}" for value in predicted], [
@@ -117,10 +127,10 @@ class Results:
 
     def costs(self) -> pd.DataFrame:
         """For each method: model rows and seconds a sample, its input maps included, and its degenerate maps."""
-        own = {}
-        for method in self.methods:
-            own[method], kept = np.zeros(4), np.split(~self.left_out, np.cumsum(self._sizes))
-            for shard, own_rows in zip(map(store.Artifact, self.map_files(method)), kept, strict=False):
+        own, is_kept = {}, np.isin(np.arange(self._starts[-1]), self._rows[~self.left_out])
+        for method, paths in self.files["maps"].items():
+            own[method] = np.zeros(4)
+            for shard, own_rows in zip(map(store.Artifact, paths), np.split(is_kept, self._starts[1:-1]), strict=True):
                 values = shard["values"][own_rows]
                 low, high = values.min(1), values.max(1)
                 own[method] += shard["rows"], shard["seconds"], np.sum(low == high), np.sum((low < high) & (high <= 0))
@@ -131,7 +141,7 @@ class Results:
         rows = [
             (
                 method,
-                *(np.sum([own[part][:2] for part in sorted(behind(method))], 0) / len(self.ids)),
+                *(np.sum([own[part][:2] for part in sorted(behind(method))], 0) / self._starts[-1]),
                 *own[method][2:].astype(int),
             )
             for method in self.methods
@@ -139,10 +149,10 @@ class Results:
         return pd.DataFrame(rows, columns=["method", "rows", "seconds", "constant_maps", "negative_maps"])
 
     def colour(self, method: str) -> str:
-        return _COLOURS[self.methods.index(method) % len(_COLOURS)]
+        return _COLOURS[(self.all_methods or self.methods).index(method) % len(_COLOURS)]
 
     def line(self, method: str) -> dict[str, Any]:
-        dashes = ("-", "--", ":", "-.")[self.methods.index(method) // len(_COLOURS) % 4]
+        dashes = ("-", "--", ":", "-.")[(self.all_methods or self.methods).index(method) // len(_COLOURS) % 4]
         return {"color": self.colour(method), "linestyle": dashes}
 
     def heading(self, metric: str) -> str:

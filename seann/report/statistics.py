@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from seann.basics.errors import InputError, blame
 from seann.plugins.scales import SCALES, Scale
+from seann.report import across, replicates
+from seann.report.tables import by_experiment
 
 LEVEL = 0.05
 RESAMPLES = 1000
@@ -24,25 +25,40 @@ def long_table(values: np.ndarray, samples: Any, methods: Sequence[str], metrics
 
 
 class _Scores(NamedTuple):
-    """One metric's, with samples down and methods across."""
+    """One metric's, with seeds and samples down, and methods across."""
 
     given: pd.DataFrame
     counted: pd.DataFrame  # without samples that no method defines, and with the worst value for other gaps
     better: str | None
 
 
-def _by_metric(scores: pd.DataFrame, directions: Directions | None) -> dict[str, _Scores]:
-    keys = ["sample", "method", "metric"]
-    if not isinstance(scores, pd.DataFrame) or not {*keys, "value"} <= set(scores):
+def _experiments(scores: pd.DataFrame) -> dict[str | None, pd.DataFrame]:
+    if not isinstance(scores, pd.DataFrame) or not {"sample", "method", "metric", "value"} <= set(scores):
         raise InputError("scores must be a DataFrame with the columns sample, method, metric and value")
+    for name in (name for name in ("experiment", "seed") if name in scores and scores[name].isna().any()):
+        raise InputError(f"scores have rows without their {name}")
+    return by_experiment(scores)
+
+
+def stacked(parts: Mapping[str | None, pd.DataFrame]) -> pd.DataFrame:
+    """The inverse of `by_experiment`."""
+    if None in parts:
+        return parts[None]
+    filled = {name: part for name, part in parts.items() if len(part)} or parts
+    return pd.concat(filled, names=["experiment"]).reset_index("experiment").reset_index(drop=True)
+
+
+def _by_metric(scores: pd.DataFrame, directions: Directions | None) -> dict[str, _Scores]:
+    keys = [key for key in ("seed", "sample", "method", "metric") if key in scores]
     if len(twice := scores[scores.duplicated(keys)]):
         raise InputError(f"scores hold {twice[keys].iloc[0].tolist()} twice; give each sample an id of its own")
+    scores = scores.assign(seed=scores.get("seed", 0))
     with blame("scores"):
         values = scores["value"].astype(float)
     scores, methods = scores.assign(value=values.where(np.isfinite(values))), scores["method"].unique()
     found = {}
     for metric, rows in scores.groupby("metric", sort=False):
-        given = rows.pivot(index="sample", columns="method", values="value").reindex(columns=methods)
+        given = rows.pivot(index=["seed", "sample"], columns="method", values="value").reindex(columns=methods)
         scale = _scale(str(metric), scores, directions or {})
         counted = given.dropna(how="all")
         if scale.better and len(counted):
@@ -73,48 +89,67 @@ def _worst(values: pd.DataFrame, scale: Scale) -> float:
     return max(high, scale.worst) if high > 0 or low == 0 else min(0, scale.worst)  # a regression's curves end at 0
 
 
-def _interval(values: np.ndarray, seed: int) -> tuple[float, float]:
+def _interval(values: pd.Series, seed: int) -> tuple[float, float]:
     if len(values) < 2:
         return np.nan, np.nan
-    result = stats.bootstrap(
-        (np.sort(values),),
-        np.mean,
-        n_resamples=RESAMPLES,
-        batch=50,
-        method="percentile",
-        rng=np.random.default_rng(seed),
-    )
-    return result.confidence_interval
+    if replicates.seeds_in(values) > 1:
+        return replicates.estimate(values).interval(LEVEL)
+    ordered, rng = np.sort(values), np.random.default_rng(seed)
+    means = [ordered[rng.integers(0, len(values), (50, len(values)))].mean(1) for _ in range(RESAMPLES // 50)]
+    return tuple(np.quantile(means, [LEVEL / 2, 1 - LEVEL / 2]))
 
 
-def _paired(a: np.ndarray, b: np.ndarray) -> tuple[float, float, float, int, float]:
-    differences = (a - b)[~np.isnan(a - b)]
-    n = len(differences)
-    mean = differences.mean() if n else np.nan
-    if n < 2:
+def _count(values: pd.Series) -> int:
+    """Of samples, for one seed."""
+    return round(len(values) / max(1, replicates.seeds_in(values)))
+
+
+def _paired(a: pd.Series, b: pd.Series) -> tuple[float, float, float, int, float]:
+    differences = (a - b).dropna()
+    mean, n = replicates.mean_of(differences), _count(differences)
+    if len(differences) < 2:
         return mean, np.nan, np.nan, n, np.nan
     if np.allclose(a, b, rtol=1e-6, atol=1e-12, equal_nan=True) or not differences.any():
         return mean, mean, mean, n, 1.0  # a t-test would find rounding significant
     if np.ptp(differences) <= 1e-12 * abs(mean):
-        return mean, mean, mean, n, stats.binomtest(n, n).pvalue  # no spread for a t-test; the sign test holds
-    test = stats.ttest_1samp(differences, 0)
-    low, high = test.confidence_interval(1 - LEVEL)
-    return mean, low, high, n, test.pvalue
+        return mean, mean, mean, n, 0.5 ** (n - 1)  # no spread for a t-test; the sign test holds
+    estimate = replicates.estimate(differences)
+    return mean, *estimate.interval(LEVEL), n, estimate.p
+
+
+def _adjusted(p: np.ndarray) -> np.ndarray:
+    """Benjamini and Yekutieli's. SciPy's statistics take longer to import than a small run takes to summarise."""
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    places = np.arange(1, len(order) + 1)
+    scaled = p[order] * len(order) * (1 / places).sum() / places
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.minimum.accumulate(scaled[::-1])[::-1].clip(max=1)
+    return adjusted
 
 
 def compare(scores: pd.DataFrame, directions: Directions | None = None) -> pd.DataFrame:
     """Each pair of methods on each metric: the mean of `method` minus `other`, its 95% interval and a paired t-test.
 
     `p_adjusted` controls the false discovery rate over a metric's pairs (Benjamini and Yekutieli).
-    Undefined values count as in `summarise`.
+    Undefined values, and the columns `experiment` and `seed`, count as in `summarise`.
     """
+    return stacked({name: _compared(own, directions) for name, own in _experiments(scores).items()})
+
+
+def _compared(scores: pd.DataFrame, directions: Directions | None) -> pd.DataFrame:
     rows = []
     for metric, (_, table, _) in _by_metric(scores, directions).items():
-        pairs = [(metric, a, b, *_paired(table[a].to_numpy(), table[b].to_numpy())) for a, b in combinations(table, 2)]
-        p = np.array([pair[-1] for pair in pairs])
-        p[~np.isnan(p)] = stats.false_discovery_control(p[~np.isnan(p)], method="by")
-        rows += [(*pair, adjusted) for pair, adjusted in zip(pairs, p, strict=True)]
+        pairs = [(metric, a, b, *_paired(table[a], table[b])) for a, b in combinations(table, 2)]
+        adjusted = _adjusted(np.array([pair[-1] for pair in pairs]))
+        rows += [(*pair, own) for pair, own in zip(pairs, adjusted, strict=True)]
     return pd.DataFrame(rows, columns=_PAIR)
+
+
+def both_ways(pairs: pd.DataFrame) -> pd.DataFrame:
+    """What `compare` returns, with each pair also the other way round."""
+    swapped = pairs.rename(columns={"method": "other", "other": "method", "ci_low": "ci_high", "ci_high": "ci_low"})
+    swapped[["difference", "ci_low", "ci_high"]] *= -1
+    return pd.concat([pairs, swapped], ignore_index=True)
 
 
 def summarise(scores: pd.DataFrame, directions: Directions | None = None, seed: int = 0) -> pd.DataFrame:
@@ -122,23 +157,31 @@ def summarise(scores: pd.DataFrame, directions: Directions | None = None, seed: 
 
     `directions` says "lower" or "higher" for a metric that isn't built in. A value that is undefined for one method but
     not for all counts as the metric's worst, so that all means are over the same samples and no failure pays.
+
+    A column `seed` holds replicates. With a column `experiment`, each is summarised apart, and mean ranks are added.
     """
-    return ranked(scores, compare(scores, directions), directions, seed)
+    experiments = _experiments(scores)
+    summary = stacked(
+        {key: ranked(own, _compared(own, directions), directions, seed) for key, own in experiments.items()}
+    )
+    return summary if None in experiments else across.with_mean_ranks(summary, LEVEL, seed)
 
 
 def ranked(scores: pd.DataFrame, pairs: pd.DataFrame, directions: Directions | None, seed: int) -> pd.DataFrame:
-    """`summarise`, given what `compare` returns."""
+    """One experiment's summary, given what `compare` returns."""
     decided = pairs[pairs["p_adjusted"] < LEVEL]
     rows = []
     for metric, (given, counted, better) in _by_metric(scores, directions).items():
         ranks = _ranks(counted, decided[decided["metric"] == metric], better) if better else {}
         for method in counted:
-            values, defined = counted[method].dropna().to_numpy(), given[method].count()
-            mean = values.mean() if len(values) else np.nan
-            counts = defined, len(given) - defined
-            rows.append((method, metric, mean, *_interval(values, seed), *counts, better, ranks.get(method)))
-    columns = ["method", "metric", "mean", "ci_low", "ci_high", "n", "undefined", "better", "rank"]
-    return pd.DataFrame(rows, columns=columns).astype({"rank": "Int64"})
+            values, seeds = counted[method].dropna(), replicates.seeds_in(given[method])
+            defined = given[method].count()
+            counts = round(defined / seeds), seeds, len(given) - defined
+            interval = _interval(values, seed)
+            rows.append((method, metric, replicates.mean_of(values), *interval, *counts, better, ranks.get(method)))
+    columns = ["method", "metric", "mean", "ci_low", "ci_high", "n", "seeds", "undefined", "better", "rank"]
+    summary = pd.DataFrame(rows, columns=columns).astype({"rank": "Int64"})
+    return summary if {"seed", "experiment"} & set(scores) else summary.drop(columns="seeds")
 
 
 def _ranks(values: pd.DataFrame, decided: pd.DataFrame, better: str) -> dict[str, int]:
@@ -149,7 +192,7 @@ def _ranks(values: pd.DataFrame, decided: pd.DataFrame, better: str) -> dict[str
     first_loses = (decided["difference"] > 0) == (better == "lower")
     losers = decided["method"].where(first_loses, decided["other"])
     winners = decided["other"].where(first_loses, decided["method"])
-    means = values.mean()[values.count() > 1]
+    means = values.groupby("seed").mean().mean()[values.count() > 1]
     ranks: dict[str, int] = {}
     for _, level in means.groupby(means if better == "lower" else -means):  # best first, equal means together
         rank = max(ranks.values(), default=1)

@@ -1,4 +1,4 @@
-"""Go once through every sample of an array source, and split them. Run as a module, it gives their digest."""
+"""Go once through every sample of an array source, and split them."""
 
 import hashlib
 from collections import Counter
@@ -9,7 +9,6 @@ import numpy as np
 
 from seann.basics.batching import spans
 from seann.basics.errors import InputError, blame
-from seann.basics.processes import answer
 from seann.modalities.array import ArrayData
 from seann.modalities.array.sources import Part, Source, source_of
 from seann.reading import spellings
@@ -107,6 +106,7 @@ def _split(
     source: Source, data: ArrayData, labels: np.ndarray, copies: np.ndarray, share: float, seed: int, survey: Survey
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which samples are trained on, and which are held out. `copies` has a number that equal samples share."""
+    survey.is_split_by_seed = source.split is None and share < 1
     if source.split is None:
         test = split(strata(labels), copies, share, seed)
         return ~test, test
@@ -130,5 +130,6 @@ def digest(data: ArrayData) -> str:
     return whole.hexdigest()
 
 
-if __name__ == "__main__":
-    answer(lambda request: digest(ArrayData.model_validate_json(request)))
+def answer(request: str) -> str:
+    """For `Digests.output_of`."""
+    return digest(ArrayData.model_validate_json(request))

@@ -1,6 +1,5 @@
 """Arrays for the pipeline."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -22,15 +21,14 @@ class ArrayReader(Reader):
 
     def sources(self, digests: Digests) -> Any:
         if not self.data.path:
+            with blame("data.factory"):
+                digests.code(str(self.data.factory).rpartition(":")[0])  # so that jobs refuse a later edit of it
             return digests.output_of(checking.__name__, self.data.model_dump_json())
         with blame("data.path"):
             return digests.file(self.data.path)
 
-    def read(self, share: float, seed: int, survey: Survey, downloads: Sequence[str]) -> dict[str, Any]:
+    def read(self, share: float, seed: int, survey: Survey) -> dict[str, Any]:
         return checking.prepare(self.data, share, seed, survey)
-
-    def samples_a_shard(self, input_size: int) -> int:
-        return min(500, max(1, 1_200_000 // input_size))
 
     def preprocessing(self, model: Any, arrays: Arrays) -> Preprocessing:
         """Our own network gets standardised channels. The user's gets them as they are, but for `mean` and `std`."""

@@ -19,10 +19,11 @@ class FashionData(DataSection):
     kind: Literal["fashion_mnist"]
     task: Literal["classification"] = "classification"
     full: bool = False
+    download: bool = False
 
     @validator(mode="after")
     def _bundled(self) -> Self:
-        self.path = self.path or (None if self.full else BUNDLED)
+        self.path = self.path or (None if self.full or self.download else BUNDLED)
         return self
 
 
@@ -34,6 +35,15 @@ class ImageData(SheetData):
     splits: Splits | None = None
     bits: Annotated[int, Field(ge=8, le=16)] | None = None
     test_share: Share | None = None
+    download: bool = False
+
+    @validator(mode="after")
+    def _has_a_source(self) -> Self:
+        if self.download and self.kind == "images":
+            raise ValueError("`download` is for fashion_mnist, cub and tiny_imagenet")
+        if not (self.path or self.download):
+            raise ValueError("give the `path` of the pictures")
+        return self
 
 
 IMAGE = Modality(

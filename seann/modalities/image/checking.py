@@ -22,10 +22,10 @@ def prepare(data: ImageData, share: float, seed: int, survey: Survey | None = No
     """The arrays of the data artifact. `share` is held out, unless the data brings its own split."""
     survey = survey or Survey()
     items = listing(data, survey)
-    with blame(data.path):
+    with blame(str(data.path)):
         classes, labels = _targets(items, data, survey)
     thumbnails, bits = _decode_all(items, root_of(data), data.bits, survey)
-    with blame(data.path):
+    with blame(str(data.path)):
         train, test = _split(items, thumbnails, labels, share, seed, survey)
     return {
         "ids": np.array([item.path for item in items]),
@@ -82,6 +82,7 @@ def _split(
     """Which pictures are trained on, and which are held out."""
     given = items[0].test is not None
     test = np.array([item.test for item in items]) if given else np.full(len(items), share == 1)
+    survey.is_split_by_seed = not (given or test.all())
     if test.all():
         return ~test, test
     groups = copies.find(thumbnails, labels)

@@ -12,13 +12,13 @@ from seann.reading.survey import Survey
 
 
 def root_of(data: ImageData) -> Path:
-    path = Path(data.path)
+    path = Path(str(data.path))
     return path.parent if path.is_file() else path
 
 
 def listing(data: ImageData, survey: Survey | None = None) -> list[Item]:
     """The items of the chosen classes, sorted by path. `survey` is told what was left out."""
-    path, survey = Path(data.path), survey or Survey()
+    path, survey = Path(str(data.path)), survey or Survey()
     with blame(f"data.path ({path})"):
         if not path.exists():
             raise InputError("no such file or folder")

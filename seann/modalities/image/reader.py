@@ -1,6 +1,5 @@
 """Pictures for the pipeline. What takes long to import is imported where it is used, since planning comes here."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +11,18 @@ from seann.config.sections import FeatureSettings
 from seann.features.tiling import Tiling
 from seann.modalities import tiled
 from seann.modalities.image import BUNDLED, FashionData, ImageData, fashion
+from seann.modalities.image.archives import ARCHIVES
 from seann.modalities.image.cropping import Cropping
+from seann.modalities.image.folders import Item
 from seann.modalities.image.listings import listing, root_of
 from seann.modalities.reader import Arrays, Dataset, Digests, Preprocessing, Reader
 from seann.reading.survey import Survey
 
 
 def reader_of(data: FashionData | ImageData) -> Reader:
-    return FashionReader(data) if isinstance(data, FashionData) else FileReader(data)
+    if isinstance(data, FashionData):
+        return FashionReader(data)
+    return FileReader(data) if data.path else ArchiveReader(data)
 
 
 class _PictureReader(Reader):
@@ -65,22 +68,23 @@ class FashionReader(_PictureReader):
 
     def __init__(self, data: FashionData) -> None:
         self.path = data.path
-        self.downloads = [] if data.path else [f"{name}.gz" for name in fashion.SHA256]
 
-    def download(self, name: str) -> bytes:
-        return fashion.download(name.removesuffix(".gz"))
+    @property
+    def is_to_download(self) -> bool:
+        return not self.path
+
+    def download(self, folder: Path) -> Path:
+        for name in fashion.SHA256:
+            (folder / f"{name}.gz").write_bytes(fashion.download(name))
+        return folder
 
     def sources(self, digests: Digests) -> Any:
         with blame("data.path"):
             return [digests.file(path) for path in fashion.files(self.path)] if self.path else fashion.SHA256
 
-    def read(self, share: float, seed: int, survey: Survey, downloads: Sequence[str]) -> dict[str, Any]:
-        if not (self.path or downloads):
-            survey.known = fashion.WHOLE_SET
-        return fashion.prepare(self.path or (str(Path(downloads[0]).parent) if downloads else BUNDLED))
-
-    def samples_a_shard(self, input_size: int) -> int:
-        return 500
+    def read(self, share: float, seed: int, survey: Survey) -> dict[str, Any]:
+        survey.known, survey.is_split_by_seed = {} if self.path else fashion.WHOLE_SET, False
+        return fashion.prepare(self.path or BUNDLED)
 
     def open(self, arrays: Arrays, preprocessing: Preprocessing) -> Dataset:
         return _FashionPictures(arrays, self, preprocessing)
@@ -95,22 +99,55 @@ class _FashionPictures(_Pictures):
         return pixels[indices, None] if self.shape == (1, *pixels.shape[1:]) else super().raw(indices)
 
 
+class ArchiveReader(_PictureReader):
+    """A photo set before it is fetched. Bundled pictures stand in for it."""
+
+    is_to_download = True
+
+    def __init__(self, data: ImageData) -> None:
+        self.archive, self.classes = ARCHIVES[data.kind], data.classes
+
+    def download(self, folder: Path) -> Path:
+        return self.archive.fetch(folder)
+
+    def sources(self, digests: Digests) -> Any:
+        return self.archive.md5
+
+    def read(self, share: float, seed: int, survey: Survey) -> dict[str, Any]:
+        survey.known, survey.is_split_by_seed = self.archive.counts, False
+        survey.notes.append("these are the counts of the whole set, as published")
+        arrays, classes = fashion.prepare(BUNDLED), np.array(self.classes or range(self.archive.classes), str)
+        return arrays | {"classes": classes, "labels": np.arange(len(arrays["ids"])) % len(classes)}
+
+    def open(self, arrays: Arrays, preprocessing: Preprocessing) -> Dataset:
+        return _StandIns(arrays, self, preprocessing)
+
+
+class _StandIns(_FashionPictures):
+    has_masks = True
+
+    def masks(self, indices: np.ndarray) -> np.ndarray:
+        return np.ones((len(indices), *self.cropping.size), bool)
+
+
 class FileReader(_PictureReader):
+    by_sample = True
+
     def __init__(self, data: ImageData) -> None:
         self.data, self.root = data, root_of(data)
 
     def sources(self, digests: Digests) -> Any:
+        def of_files(item: Item) -> list[str]:
+            return [digests.file(self.root / name) for name in (item.path, item.mask) if name]
+
         items = listing(self.data)
         with blame("data"):
-            return items, [digests.file(self.root / name) for item in items for name in (item.path, item.mask) if name]
+            return {item.path: (item, of_files(item)) for item in items}
 
-    def read(self, share: float, seed: int, survey: Survey, downloads: Sequence[str]) -> dict[str, Any]:
+    def read(self, share: float, seed: int, survey: Survey) -> dict[str, Any]:
         from seann.modalities.image import checking
 
         return checking.prepare(self.data, share, seed, survey)
-
-    def samples_a_shard(self, input_size: int) -> int:
-        return 8
 
     def open(self, arrays: Arrays, preprocessing: Preprocessing) -> Dataset:
         return _FilePictures(arrays, self, preprocessing)
@@ -122,6 +159,10 @@ class _FilePictures(_Pictures):
     @property
     def has_masks(self) -> bool:
         return bool(any(self.arrays["masks"]) or not np.isnan(self.arrays["boxes"]).all())
+
+    @property
+    def common(self) -> list[Any]:
+        return [*super().common, int(self.arrays["bits"])]
 
     def picture(self, index: int) -> Image.Image:
         from seann.modalities.image.pictures import read_picture

@@ -35,7 +35,7 @@ def read(data: ImageData, survey: Survey) -> list[Item]:
     if ignored := [name for name in frame if name not in ("path", "mask", "split", *wanted, *box)]:
         survey.notes.append(f"ignored the list's column(s) {some(ignored)}")
 
-    root = Path(data.path).parent
+    root = Path(str(data.path)).parent
     paths = _files(root, frame["path"].astype(str))
     if paths.duplicated().any():
         lines = paths.index[paths == paths[paths.duplicated()].iloc[0]]

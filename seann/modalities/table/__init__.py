@@ -12,6 +12,7 @@ from seann.modalities.modality import Modality
 
 class TableData(SheetData):
     kind: Literal["table"]
+    path: str
     target_col: ColumnNames
     cols_to_delete: list[str] = []
     datetime_cols: list[str] = []

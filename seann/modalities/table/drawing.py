@@ -38,9 +38,10 @@ class Bars(Drawing):
         figure = Figure((1.8 + 1.15 * len(methods), 0.5 + (0.15 * shown + 0.25) * len(lengths)), layout="constrained")
         for row, axes in enumerate(figure.subplots(len(lengths), squeeze=False)[:, 0]):
             columns = np.sort(np.argsort(-np.abs(lengths[row]).mean(0), kind="stable")[:shown])
-            for centre, colour, values in zip(centres, gallery.colours, lengths[row], strict=True):
-                axes.barh(range(shown), values[columns], left=centre, color=colour)
-                axes.axvline(centre, color="black", linewidth=0.5)
+            starts, places = np.repeat(centres, shown), np.tile(np.arange(shown), len(methods))
+            ends = starts + lengths[row][:, columns].ravel()
+            axes.hlines(places, starts, ends, np.repeat(gallery.colours, shown).tolist(), linewidth=8.5)
+            axes.vlines(centres, -0.6, shown - 0.4, "black", linewidth=0.5)
             axes.set_yticks(range(shown), [short(name) for name in self.names[columns]], size=7.5)
             axes.set_xticks(centres, [short(method, 16) if row == 0 else "" for method in methods])
             axes.set(xlim=(-1.15, centres[-1] + 1.15), ylim=(shown - 0.4, -0.6), frame_on=False)

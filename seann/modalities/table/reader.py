@@ -1,6 +1,5 @@
 """A table for the pipeline."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,13 +19,10 @@ class TableReader(Reader):
         with blame("data.path"):
             return digests.file(self.data.path)
 
-    def read(self, share: float, seed: int, survey: Survey, downloads: Sequence[str]) -> dict[str, Any]:
+    def read(self, share: float, seed: int, survey: Survey) -> dict[str, Any]:
         from seann.modalities.table import encoding  # planning does without pandas
 
         return encoding.prepare(self.data, seed, survey)
-
-    def samples_a_shard(self, input_size: int) -> int:
-        return 500
 
     def open(self, arrays: Arrays, preprocessing: Preprocessing) -> Dataset:
         return _Rows(arrays, self, preprocessing)

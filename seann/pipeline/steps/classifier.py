@@ -1,9 +1,7 @@
 """The classifier stage: train or load the model, and test it on the held-out samples."""
 
 import json
-import shutil
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,12 +21,19 @@ from seann.models.numerics import full_precision
 from seann.models.predictor import Predictor
 from seann.pipeline.steps.network import checked_predictor, require_examples, some_rows, starting_network
 from seann.pipeline.steps.runtime import choose_device, device_name
-from seann.pipeline.steps.settings import ModelSettings
+from seann.pipeline.steps.settings import ModelSettings, Reads, nothing_read
 from seann.pipeline.steps.weights import write_state
 
 
 @full_precision()
-def prepare(dataset: str, pretrained: list[str], classifier: str, predictions: str, settings: ModelSettings) -> None:
+def prepare(
+    dataset: str,
+    pretrained: list[str],
+    classifier: str,
+    predictions: str,
+    settings: ModelSettings,
+    reads: Reads = nothing_read,
+) -> None:
     section, task, seed = settings.model, settings.data.task, settings.seed
     place, stored = choose_device(settings.device, section), store.Artifact(dataset)
     data = settings.reader.open(stored, settings.reader.preprocessing(section, stored))
@@ -51,11 +56,10 @@ def prepare(dataset: str, pretrained: list[str], classifier: str, predictions: s
         "not_finite": data.arrays["ids"][data.test][~tested["finite"]].tolist(),
     }
     print(quality)
-    _drop_results_of_other_weights(Path(classifier).parent, write_state(classifier, state))
+    write_state(classifier, state)
     arrays = {**tested, "outputs": outputs, "classes": np.array(names, str), "findings": predictor.findings.as_json()}
-    store.write(
-        predictions, {**arrays, "preprocessing": json.dumps(data.preprocessing), "quality": json.dumps(quality)}
-    )
+    arrays |= {"preprocessing": json.dumps(data.preprocessing), "quality": json.dumps(quality), "reads": reads()}
+    store.write(predictions, arrays)
 
 
 @torch.no_grad()
@@ -125,14 +129,3 @@ def _network(model: Any, data: Dataset, task: Task, pretrained: list[str], place
             from_scratch = not (model.weights or pretrained)
             training.train_all(network, load, targets.to(place), model, findings.reading, from_scratch)
     return network
-
-
-def _drop_results_of_other_weights(folder: Path, checksum: str) -> None:
-    """The same config trains other weights on other hardware. What the old ones gave must not mix with the new."""
-    record = folder / "checksum.txt"
-    if not record.is_file() or record.read_text() != checksum:
-        results = folder.parents[1]
-        for derived in results.glob(f"*/*-{folder.name}-*"):
-            shutil.rmtree(derived)
-        shutil.rmtree(results / "receipts", ignore_errors=True)
-    store.write_text(record, checksum)

@@ -1,33 +1,43 @@
 """The data stage."""
 
 import json
-from collections.abc import Sequence
+import shutil
 from contextlib import suppress
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 
 from seann import store
+from seann.basics.errors import InputError
+from seann.pipeline.digests import Digests, digest
 from seann.pipeline.steps.settings import DataSettings
 from seann.reading.survey import Survey
 
 
-def download(files: list[str], settings: DataSettings) -> None:
-    for path in files:
-        with store.atomic(path) as partial:
-            partial.write_bytes(settings.reader.download(Path(path).name))
+def download(folder: str, settings: DataSettings) -> None:
+    Path(folder).parent.mkdir(parents=True, exist_ok=True)
+    partial = Path(mkdtemp(prefix=".partial.", dir=Path(folder).parent))
+    try:
+        (partial / "data").mkdir()
+        settings.reader.download(partial / "data").rename(folder)
+    finally:
+        shutil.rmtree(partial)
 
 
-def prepare(dataset: str, downloads: list[str], settings: DataSettings) -> None:
-    if settings.checked and Path(settings.checked).is_file():
-        with suppress(store.Damaged):
-            checked = store.Artifact(settings.checked)
-            store.write(dataset, ((name, checked[name]) for name in checked if name != "format_version"))
-            Path(settings.checked).unlink()
+def prepare(dataset: str, downloads: list[str], checked: list[str], settings: DataSettings) -> None:
+    """`checked` holds these very arrays, if the checks before the run have read them."""
+    for path in checked:
+        with suppress(store.Damaged, FileNotFoundError):
+            kept = store.Artifact(path)
+            store.write(dataset, ((name, kept[name]) for name in kept if name != "format_version"))
             return
-    store.write(dataset, arrays(settings, downloads))
+    found = arrays(settings)
+    if settings.planned and digest(settings.reader.sources(Digests())) != settings.planned:
+        raise InputError("the data changed after this run was planned. Run the same command again")
+    store.write(dataset, found)
 
 
-def arrays(settings: DataSettings, downloads: Sequence[str] = ()) -> dict[str, Any]:
+def arrays(settings: DataSettings) -> dict[str, Any]:
     survey = Survey()
-    found = settings.reader.read(settings.test_share, settings.seed, survey, downloads)
-    return found | {"read": json.dumps(survey.of(found))}
+    found = settings.reader.read(settings.test_share, settings.seed, survey)
+    return found | {"read": json.dumps(survey.of(found)), "is_split_by_seed": survey.is_split_by_seed}

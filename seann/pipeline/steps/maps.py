@@ -11,16 +11,22 @@ from seann.basics.batching import spans
 from seann.explainers.methods import Method
 from seann.models.numerics import full_precision
 from seann.pipeline.steps.runtime import device_name, open_shard
-from seann.pipeline.steps.settings import MapSettings
+from seann.pipeline.steps.settings import MapSettings, Reads, nothing_read
 
 
 @full_precision()
 def explain(
-    samples: str, classifier: str, dataset: str, maps: str, settings: MapSettings, sources: list[str] | None = None
+    samples: str,
+    weights: list[str],
+    training: list[str],
+    sources: list[str],
+    maps: str,
+    settings: MapSettings,
+    reads: Reads = nothing_read,
 ) -> None:
-    model, context, (features, inputs, labels, ids, _) = open_shard(samples, classifier, dataset, settings)
+    model, context, (features, inputs, labels, ids, _) = open_shard(samples, weights, training, settings)
     method = Method(settings.name, settings.entry, model, context)
-    given = [torch.from_numpy(store.magnitudes(path)).to(inputs.device) for path in sources or []]
+    given = [torch.from_numpy(store.magnitudes(path)).to(inputs.device) for path in sources]
     values, magnitudes = np.zeros((2, len(ids), features.n), np.float32)
     failed = np.zeros(len(ids), bool)
     # Processor time, which other jobs on the machine barely change. A job that waits for a GPU spins, so that counts.
@@ -31,4 +37,5 @@ def explain(
         values[part], magnitudes[part], failed[part] = (tensor.cpu() for tensor in made)
     cost = {"seconds": time.process_time() - started, "rows": model.meter.rows - rows_before}
     extra = {} if np.array_equal(np.abs(values), magnitudes) else {"magnitudes": magnitudes}
-    store.write(maps, {"values": values, "failed": failed, **extra, **cost, "device": device_name(inputs.device)})
+    made_with = {"device": device_name(inputs.device), "reads": reads()}
+    store.write(maps, {"values": values, "failed": failed, **extra, **cost, **made_with})

@@ -13,7 +13,7 @@ from seann.modalities.reader import Dataset
 from seann.models import architectures, heads
 from seann.models.outputs import Reading
 from seann.models.predictor import Predictor
-from seann.pipeline.steps.weights import read_state
+from seann.pipeline.steps.weights import stored_state
 
 
 def some_rows(data: Dataset) -> Tensor:
@@ -40,7 +40,7 @@ def starting_network(model: Any, data: Dataset, task: Task, pretrained: list[str
     assert not isinstance(model, SklearnModel)
     example, reading = torch.from_numpy(data.inputs(data.test[:1])), plain_reading(model)
     start = model.weights or next(iter(pretrained), None)
-    state = {} if not start else architectures.read_weights(start) if model.weights else read_state(start)
+    state = stored_state(model, pretrained)
     network = architectures.build(model, example.shape[1:], state)
     if state:
         with blame(f"model.weights ({start})"):

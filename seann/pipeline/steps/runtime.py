@@ -11,14 +11,14 @@ from torch import Tensor
 from seann import store
 from seann.basics.errors import InputError
 from seann.config.sections import SklearnModel
-from seann.metrics.scoring import Samples
+from seann.features.samples import Samples
 from seann.models import architectures, estimators
 from seann.models.check import Findings
 from seann.models.plugin import Context
 from seann.models.predictor import Predictor
 from seann.pipeline.steps.network import plain_reading
 from seann.pipeline.steps.settings import ModelSettings
-from seann.pipeline.steps.weights import read_state
+from seann.pipeline.steps.weights import stored_state
 
 
 def choose_device(device: str, model: Any) -> torch.device:
@@ -42,7 +42,8 @@ class Shard(NamedTuple):
     samples: Samples
 
 
-def open_shard(samples: str, classifier: str, dataset: str, settings: ModelSettings) -> Shard:
+def open_shard(samples: str, weights: list[str], training: list[str], settings: ModelSettings) -> Shard:
+    """`weights` holds the model's, unless they are the user's own file; `training` the data, if plugins may use it."""
     shard, device = store.Artifact(samples), choose_device(settings.device, settings.model)
     reader, preprocessing = settings.reader, json.loads(str(shard["preprocessing"]))
     features = settings.modality.features(shard, device)
@@ -52,15 +53,15 @@ def open_shard(samples: str, classifier: str, dataset: str, settings: ModelSetti
 
     @cache
     def training_data(count: int) -> tuple[Tensor, Tensor]:
-        data = reader.open(store.Artifact(dataset), preprocessing)
-        if len(data.train) == 0:
+        if not training:
             raise InputError("no sample is set aside for training; set `data.test_share` below 1")
+        data = reader.open(store.Artifact(training[0]), preprocessing)
         chosen = np.random.default_rng(settings.seed).permutation(data.train)[:count]
         labels = shard["outputs"][data.labels[chosen]] if data.labels.dtype.kind == "i" else data.labels[chosen]
         return placed(data.inputs(chosen)), placed(labels)
 
     inputs = placed(reader.as_inputs(shard["inputs"], preprocessing))
-    fitted = _fitted(settings.model, read_state(classifier), inputs)
+    fitted = _fitted(settings.model, stored_state(settings.model, weights), inputs)
     model = Predictor.known(fitted, Findings.from_json(str(shard["findings"])), settings.rows, features)
     masks = features.masks(placed(shard["masks"])) if "masks" in shard else None
     own = Samples(features, model.place(inputs), placed(shard["targets"]), shard["ids"].tolist(), masks)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,18 +18,25 @@ def cut(dataset: str, predictions: str, samples: str, settings: ShardSettings) -
     tested = dict(store.Artifact(predictions))
     data = settings.reader.open(store.Artifact(dataset), json.loads(str(tested["preprocessing"])))
     order = queue(data.arrays["ids"][data.test], settings.seed)
-    order = order[tested["finite"][order]]
+    eligible = tested["finite"]
     if settings.select != "all":
-        order = order[tested["right"][order] == (settings.select == "correct")]
-    if len(order) == 0:
+        eligible = eligible & (tested["right"] == (settings.select == "correct"))
+    if not eligible.any():
         raise InputError(f"select: {settings.select} leaves none of the {len(data.test)} held-out samples")
-    chosen = order[slice(*settings.span)]
+    places, planned = np.array(settings.places, int), np.array(settings.keys or settings.places, int)
+    if settings.keys:  # the plan has named the samples
+        present = eligible[order[places]]
+    else:
+        order = order[eligible[order]]
+        present = places < len(order)
+    chosen = order[places[present]]
     indices = data.test[chosen]
     arrays = {"ids": data.arrays["ids"][indices], "inputs": data.raw(indices)}
     arrays |= {"masks": data.masks(indices)} if data.has_masks else {}
     arrays |= _targets(tested, chosen, settings.target) | data.layout(settings.features)
-    store.write(samples, arrays | {name: tested[name] for name in ("preprocessing", "outputs", "findings")})
-    print(f"{len(chosen)} of {len(order)} samples")
+    arrays |= {name: tested[name] for name in ("preprocessing", "outputs", "findings", "reads")}
+    store.write(samples, arrays | {"keys": planned[present], "planned": planned, "dataset": Path(dataset).stem})
+    print(f"{len(chosen)} of {eligible.sum()} samples")
 
 
 def _targets(tested: Mapping[str, Any], chosen: np.ndarray, target: str | int) -> dict[str, np.ndarray]:

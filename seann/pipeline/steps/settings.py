@@ -1,15 +1,21 @@
 """What each step is told, beside its files. The plan makes these, and a rule hands them to its job as JSON."""
 
 import json
+from collections.abc import Callable
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from seann.config.sections import EnsembleEntry, ExplainerEntry, FeatureSettings, Figures, MetricEntry, Model
+from seann.config.sections import EnsembleEntry, ExplainerEntry, FeatureSettings, MetricEntry, Model
 from seann.modalities import Data, modality_of
 from seann.modalities.modality import Modality
 from seann.modalities.reader import Reader
-from seann.report.outline import Outline
+
+Reads = Callable[[], str]  # gives what a user's code has read so far, as JSON. See `watching`
+
+
+def nothing_read() -> str:
+    return "{}"
 
 
 class StepSettings(BaseModel):
@@ -32,7 +38,7 @@ class WithData(StepSettings):
 
 class DataSettings(WithData):
     test_share: float
-    checked: str | None = None  # where the checks before the run have left these very arrays, if they have
+    planned: str | None = None  # the digest of the sources, where they may have changed since
 
 
 class WeightsSettings(StepSettings):
@@ -51,7 +57,8 @@ class ShardSettings(WithData):
     select: Literal["all", "correct", "wrong"]
     target: int | str
     features: FeatureSettings
-    span: tuple[int, int] = (0, 0)  # the shard's places in the queue of held-out samples
+    places: list[int] = []  # the shard's, in the queue of held-out samples
+    keys: list[int] | None = None  # one for each place, where samples are known by their content and not by that place
 
 
 class MapSettings(ModelSettings):
@@ -68,23 +75,3 @@ class ScoreSettings(ModelSettings):
     methods: dict[str, EnsembleEntry | ExplainerEntry]
     metrics: dict[str, MetricEntry]
     score_keys: dict[str, dict[str, str]]  # by method and then metric: the digest of all that those scores depend on
-
-
-class Provenance(BaseModel):
-    config: dict[str, Any]
-    code: str  # a digest of the package's source
-    data: str  # and of the data
-    read: dict[str, Any]
-
-
-class ResultSettings(StepSettings):
-    outline: Outline
-    receipt: str  # the digest of all that the result depends on
-
-
-class SummarySettings(ResultSettings):
-    provenance: Provenance
-
-
-class FigureSettings(ResultSettings):
-    style: Figures

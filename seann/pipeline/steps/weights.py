@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -11,7 +12,7 @@ from torch import Tensor
 from seann import store
 from seann.basics.errors import blame
 from seann.config.sections import NamedModel
-from seann.models.architectures import named
+from seann.models.architectures import named, read_weights
 from seann.pipeline.steps.settings import WeightsSettings
 
 
@@ -29,13 +30,17 @@ def _checksum(state: Mapping[str, Tensor]) -> str:
     return f"{total:08x}"
 
 
-def write_state(path: str, state: Mapping[str, Tensor]) -> str:
-    """Returns the weights' checksum."""
+def write_state(path: str, state: Mapping[str, Tensor]) -> None:
     own = {name: value.detach().cpu().clone(memory_format=torch.contiguous_format) for name, value in state.items()}
-    checksum = _checksum(own)
     with store.atomic(path) as partial:
-        save_file(own, partial, {"format_version": str(store.FORMAT), "crc32": checksum})
-    return checksum
+        save_file(own, partial, {"format_version": str(store.FORMAT), "crc32": _checksum(own)})
+
+
+def stored_state(model: Any, artifacts: list[str]) -> dict[str, Tensor]:
+    """The weights in the artifact, if there is one, or else those in the user's own file."""
+    if artifacts:
+        return read_state(artifacts[0])
+    return read_weights(model.weights) if model.weights else {}
 
 
 def read_state(path: str) -> dict[str, Tensor]:

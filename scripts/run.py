@@ -1,0 +1,3 @@
+from seann.pipeline import running
+
+running.run(snakemake.params.order, snakemake.threads)

@@ -1,3 +1,0 @@
-from seann.pipeline.steps import dsfs, job
-
-job.run(dsfs.fit, snakemake.input, snakemake.output, snakemake.params.spec, snakemake.log[0])

@@ -1,0 +1,50 @@
+"""Choose short jobs that are better done in one process, since starting torch would take longer than they do."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from seann.pipeline.jobs import Batch, Job, paths_in
+from seann.pipeline.schedule import Schedule
+
+_SHARD_SECONDS, _CLASSIFIER_SECONDS = 120, 5  # the most work that is lost where one job of a batch fails
+_FROM_SCORES = ["metrics", "figures", "report", "all"]
+_RESULTS = ("summarise", "publish_tables", "draw_figures", "publish_figures", "write_report", "publish_report")
+
+
+def batches(schedule: Schedule) -> list[Batch]:
+    """All that follows from a missing artifact must run anyway: so each new shard's jobs, and new results' jobs."""
+    jobs = list(schedule.jobs.values())
+    of_shard, readers = defaultdict(list), defaultdict(set)
+    for place, job in enumerate(jobs):
+        if job.shard:
+            of_shard[job.shard].append(place)
+        for path in paths_in(job.inputs) if job.rule not in _RESULTS else ():
+            readers[path].add(place)
+    found: list[Batch] = []
+    for shard, places in of_shard.items():
+        if _is_missing(jobs[places[0]]) and schedule.seconds[shard] <= _SHARD_SECONDS:
+            own = _with_preparation(places, jobs, readers, schedule)
+            found.append(Batch(f"explain_shard_{len(found) + 1}", own, _FROM_SCORES))
+    results = [place for place, job in enumerate(jobs) if job.rule in _RESULTS]
+    if _is_missing(jobs[results[0]]) and sum(job.rule == "draw_figures" for job in jobs) == 1:
+        found.append(Batch("write_results", results, ["report", "all"]))
+    return found
+
+
+def _with_preparation(
+    places: list[int], jobs: list[Job], readers: dict[str, set[int]], schedule: Schedule
+) -> list[int]:
+    """Also a quick classifier, and its data, if no other job waits for them."""
+    needed = jobs[places[0]].inputs
+    for output in (needed["predictions"], needed["dataset"]):
+        place, job = next((place, job) for place, job in enumerate(jobs) if output in job.outputs.values())
+        is_quick = schedule.seconds.get(job.label, 0) <= _CLASSIFIER_SECONDS and job.threads == 1
+        waiting = {reader for path in paths_in(job.outputs) for reader in readers[path]}
+        if not (_is_missing(job) and is_quick and waiting <= set(places)):
+            break
+        places = [place, *places]
+    return places
+
+
+def _is_missing(job: Job) -> bool:
+    return not any(Path(path).exists() for path in paths_in(job.outputs))
