@@ -4,9 +4,11 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import torch
@@ -19,6 +21,7 @@ from seann.config.files import WORKFLOW
 from seann.modalities.image import fashion
 from seann.models.architectures import fashion_cnn, read_weights
 
+COMMAND = "from seann.cli import main; main()"
 DEFAULT = yaml.safe_load((WORKFLOW / "config.yaml").read_text())
 # Three heatmaps, SEA-NN, their mean and four metrics.
 WORK = {
@@ -47,7 +50,7 @@ def timed(folder: Path, *command: str) -> tuple[float, float]:
 
 def snakemake(folder: Path, config: dict[str, Any], *arguments: str) -> tuple[float, float]:
     (folder / "config.yaml").write_text(json.dumps(WORK | config))
-    return timed(folder, "-c", "from seann.cli import main; main()", *arguments)
+    return timed(folder, "-c", COMMAND, *arguments)
 
 
 def classifier(folder: Path) -> tuple[nn.Module, Tensor]:
@@ -81,6 +84,17 @@ def overhead(folder: Path, _: str | None) -> Iterator[Row]:
         yield Row(
             "Pipeline, to summary.csv", f"{count:,} images", api, snakemake(folder, {"samples": count}, "metrics")[0]
         )
+
+
+def penguins(folder: Path, _: str | None) -> Iterator[Row]:
+    """A run that is nearly all overhead, from nothing, beside the least that any run costs."""
+    importing, running = [], []
+    for _trial in range(5):
+        importing.append(timed(folder, "-c", "import torch")[0])
+        with tempfile.TemporaryDirectory() as empty:
+            running.append(timed(Path(empty), "-c", COMMAND, "--configfile", "configs/penguins.yaml")[0])
+    ratio = median(running) / median(importing)
+    yield Row("Pipeline, to the report", "the penguins", torch.nan, median(running), f"{ratio:.1f}× `import torch`")
 
 
 def whole_test_set(folder: Path, idx_files: str | None) -> Iterator[Row]:

@@ -9,6 +9,7 @@ from snakemake.exceptions import WorkflowError
 sys.path.append(str(Path(str(workflow.current_basedir)).parent))
 
 from seann.basics.errors import InputError
+from seann.basics.processes import short_lived
 from seann.pipeline.digests import digest
 from seann.pipeline.jobs import CACHE, Plan, needed_by, order_for, paths_in
 from seann.pipeline.provenance import record_start
@@ -19,6 +20,7 @@ PREFIX = workflow.modifier.path_modifier.prefix or ""
 PLAN_VARIABLE = f"SEANN_PLAN_{len(workflow.rules)}"
 
 
+@short_lived()
 def planned():
     from seann.pipeline import plan, shards, study
 

@@ -28,7 +28,7 @@ def ask(module: str, request: str) -> str:
 
 @contextmanager
 def short_lived() -> Iterator[None]:
-    """For all the work of a process. Searching torch's objects for garbage slows its import and the exit."""
+    """For work that mostly loads libraries. Searching their objects for garbage slows it, and later the exit."""
     gc.set_threshold(100_000)
     yield
     gc.freeze()

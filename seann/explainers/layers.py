@@ -144,11 +144,11 @@ def _candidates(
     inputs = probe.clone().requires_grad_()
     with torch.enable_grad(), watching(model.network, names, see):
         logits = model.findings.reading.logits(model.network, inputs)
+        total = (logits * logits.new_tensor(generator(0, "layers").standard_normal(logits.shape))).sum()
     ends = get_gradient_edge(inputs).node, logits.grad_fn
     if not found:
         return []
-    weights = logits.new_tensor(generator(0, "layers").standard_normal(logits.shape))
-    slopes = torch.autograd.grad(logits, [edge for edge, _ in found.values()], weights, allow_unused=True)
+    slopes = torch.autograd.grad(total, [edge for edge, _ in found.values()], allow_unused=True)
     candidates = [
         _Candidate(site, {layout: layout.is_live(slope) for layout in layouts}, edge.node, ends)
         for (site, (edge, layouts)), slope in zip(found.items(), slopes, strict=True)

@@ -29,9 +29,10 @@ def heads_of(network: nn.Module, reading: Reading, example: Tensor) -> list[Head
             if isinstance(layer, Head):
                 hooks.enter_context(layer.register_forward_hook(cut))
         output = reading.output(network.eval(), example)
+        total = output.sum()
     if not made or not output.requires_grad:
         return []
-    slopes = torch.autograd.grad(output, [leaf for _, leaf in made], torch.ones_like(output), allow_unused=True)
+    slopes = torch.autograd.grad(total, [leaf for _, leaf in made], allow_unused=True)
     reached = dict.fromkeys(layer for (layer, _), slope in zip(made, slopes, strict=True) if slope is not None)
     return list(reached) if all(len(layer.weight) == output.shape[1] for layer in reached) else []
 

@@ -64,8 +64,9 @@ def _behaviour(network: nn.Module, probe: Tensor, findings: Findings) -> tuple[T
     inputs = probe.clone().requires_grad_(findings.gradient_fault is None)
     with torch.enable_grad():
         logits = findings.reading.logits(network, inputs)
-    weights = torch.linspace(-1, 2, logits.shape[1]).to(logits)[None]
-    slopes = torch.autograd.grad(logits, inputs, weights)[0] if inputs.requires_grad else torch.zeros_like(probe)
+        # One number, since torch imports SymPy to check `grad_outputs`.
+        total = (logits * torch.linspace(-1, 2, logits.shape[1]).to(logits)).sum()
+    slopes = torch.autograd.grad(total, inputs)[0] if inputs.requires_grad else torch.zeros_like(probe)
     return logits.detach(), slopes
 
 
