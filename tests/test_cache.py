@@ -184,7 +184,7 @@ def test_one_more_picture_leaves_the_others_maps(project):
         (2000, 0.0065, 3072, 2, 2),  # small pictures and a small network
         (1000, 0.15, 784, 2, 2),
         (1000, 0.15, 784, 64, 18),
-        (64, 20, 150_528, 2, 6),  # photos: five minutes at most
+        (64, 20, 150_528, 2, 12),  # photos: two minutes at most
         (3, 900, 150_528, 8, 3),
     ],
 )

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from pathlib import Path
 
+from seann.pipeline import shards
 from seann.pipeline.jobs import Batch, Job, paths_in
 from seann.pipeline.schedule import Schedule
 
-_SHARD_SECONDS, _CLASSIFIER_SECONDS = 120, 5  # the most work that is lost where one job of a batch fails
+_CLASSIFIER_SECONDS = 5  # with a shard's, the most work that is lost where one job of a batch fails
 _FROM_SCORES = ["metrics", "figures", "report", "all"]
 _RESULTS = ("summarise", "publish_tables", "draw_figures", "publish_figures", "write_report", "publish_report")
 
@@ -22,7 +23,7 @@ def batches(schedule: Schedule) -> list[Batch]:
             readers[path].add(place)
     found: list[Batch] = []
     for shard, places in of_shard.items():
-        if _is_missing(jobs[places[0]]) and schedule.seconds[shard] <= _SHARD_SECONDS:
+        if _is_missing(jobs[places[0]]) and schedule.seconds[shard] <= shards.SECONDS[1]:
             own = _with_preparation(places, jobs, readers, schedule)
             found.append(Batch(f"explain_shard_{len(found) + 1}", own, _FROM_SCORES))
     results = [place for place, job in enumerate(jobs) if job.rule in _RESULTS]
@@ -37,6 +38,8 @@ def _with_preparation(
     """Also a quick classifier, and its data, if no other job waits for them."""
     needed = jobs[places[0]].inputs
     for output in (needed["predictions"], needed["dataset"]):
+        if len(readers[output]) > len(places):
+            break
         place, job = next((place, job) for place, job in enumerate(jobs) if output in job.outputs.values())
         is_quick = schedule.seconds.get(job.label, 0) <= _CLASSIFIER_SECONDS and job.threads == 1
         waiting = {reader for path in paths_in(job.outputs) for reader in readers[path]}

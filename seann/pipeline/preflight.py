@@ -124,9 +124,14 @@ def _row_seconds(config: Config, model: Predictor, inputs: torch.Tensor) -> floa
     if isinstance(config.model, SklearnModel):
         return 2e-5
     batch = model.place(inputs[torch.arange(min(1024, model.budget(inputs))) % len(inputs)])
-    started = time.process_time()
-    model(batch)
-    return (time.process_time() - started) / len(batch)
+    fast, threads, times = model.fast(batch), torch.get_num_threads(), list[float]()
+    torch.set_num_threads(1)
+    while len(times) < 4 and sum(times) < 0.2:  # a small model's first passes take several times as long
+        started = time.process_time()
+        fast(batch)
+        times.append(time.process_time() - started)
+    torch.set_num_threads(threads)
+    return min(times) / len(batch)
 
 
 def _check_settings(config: Config) -> None:

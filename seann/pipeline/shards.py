@@ -18,7 +18,8 @@ from seann.pipeline.config import Config
 from seann.pipeline.digests import digest
 from seann.pipeline.watching import Reads
 
-_LEAST_SECONDS, _LEAST_ON_A_CLUSTER, _MOST_SECONDS = 8, 60, 300  # of a shard's work, through all stages
+SECONDS, _SECONDS_ON_A_CLUSTER = (8, 120), (60, 600)  # the least and the most work in a shard, through all stages
+_NEARLY_FREE = {"saliency", "random", "centre", "edges", "imported", "sea", "mean", "variance"}  # of the model's rows
 _MOST_SAMPLES, _MOST_VALUES = 1000, 10_000_000  # for a job's memory
 
 
@@ -37,16 +38,17 @@ class Slots(NamedTuple):
 
 def seconds_a_sample(config: Config, row_seconds: float) -> float:
     """Roughly, without running a plugin: a usual method's rows, and a usual metric's for each method."""
-    rows = 250 + 30 * len(config.metrics)
-    return len(config.methods) * (0.001 + rows * row_seconds / (20 if config.shares_gpu else 1))
+    costly = sum(entry.plugin.lower() not in _NEARLY_FREE for entry in config.methods.values())
+    rows = 250 * costly + 20 * len(config.methods) * len(config.metrics)
+    return 0.001 * len(config.methods) + rows * row_seconds / (20 if config.shares_gpu else 1)
 
 
 def count_for(samples: int, seconds_each: float, input_size: int, slots: Slots) -> int:
     """Enough shards to keep the slots busy, as long as each is worth starting a job for."""
-    seconds, largest = samples * seconds_each, min(_MOST_SAMPLES, max(1, _MOST_VALUES // input_size))
-    side_by_side = int(np.clip(seconds // (_LEAST_ON_A_CLUSTER if slots.on_cluster else _LEAST_SECONDS), 1, slots.jobs))
-    needed = max(seconds / _MOST_SECONDS, samples / largest)
-    return min(samples, math.ceil(needed / side_by_side) * side_by_side)
+    least, most = _SECONDS_ON_A_CLUSTER if slots.on_cluster else SECONDS
+    largest = max(1, min(_MOST_SAMPLES, _MOST_VALUES // input_size, int(most / seconds_each)))
+    side_by_side = int(np.clip(samples * seconds_each // least, 1, slots.jobs))
+    return min(samples, math.ceil(samples / largest / side_by_side) * side_by_side)
 
 
 def stored_in(folder: str, is_current: Callable[[Reads], bool], dataset: str) -> list[Shard]:
