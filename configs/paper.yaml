@@ -6,7 +6,9 @@ experiments:
   fashion_mnist: {from: configs/fashion_mnist.yaml, seeds: [0, 1, 2]}
   cub: {from: configs/cub.yaml}
   tiny_imagenet: {from: configs/tiny_imagenet.yaml}
-  brain_mri: {from: configs/brain_mri.yaml}
+  brain_mri:
+    from: configs/brain_mri.yaml
+    model: {kind: timm, name: resnet18.a1_in1k, train: head} # as in our tables. Without this line, the paper's VGG-11
 
 claims:
   SEA-NN is more specific than its inputs:

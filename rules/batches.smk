@@ -1,22 +1,25 @@
-# Short jobs in one process. A rule without wildcards goes before the stages' rules, unless it lacks an input.
+# Short jobs in one process. These go before the stages' rules, which take over where an input can't be had.
 for batch in plan.batches:
-    members = [plan.jobs[place] for place in batch.jobs]
+    BATCH = Batched(batch)
+    workflow.ruleorder(batch.rule, *BATCH.rules)
 
     rule:
         name:
             batch.rule
         input:
-            unpack(inputs_if_fitting(batch, members)),
+            unpack(BATCH.inputs),
         output:
-            within(path for job in members for path in paths_in(job.outputs)),
+            BATCH.outputs,
         log:
-            within(job.log for job in members),
+            BATCH.logs,
+        wildcard_constraints:
+            shard=BATCH.shards,
         conda:
             "../envs/seann.yaml"
-        threads: max(job.threads for job in members)
+        threads: BATCH.threads
         resources:
-            **{name: amount for job in members for name, amount in job.resources.items()},
+            **BATCH.resources,
         params:
-            order=order_of(members),
+            order=BATCH.order,
         script:
             "../scripts/run.py"

@@ -72,24 +72,36 @@ def inputs_of(jobs):
     return {name: within(paths) for name, paths in needed_by(jobs).items()}
 
 
-def inputs_if_fitting(batch, jobs):
-    """A batch is for a local run that wants all of it, and that treats no single rule apart."""
+class Batched:
+    """Looks a batch's jobs up in the plan."""
 
-    def inputs(wildcards):
+    def __init__(self, batch):
+        self.batch, self.shards = batch, "|".join(batch.jobs) or "none"
+        shard = next(iter(batch.jobs))
+        first = self.jobs({"shard": shard})
+        self.rules = list(dict.fromkeys(job.rule for job in first))
+        self.outputs, self.logs = (
+            [path.replace(shard, "{shard}") if shard else path for path in within(paths)]
+            for paths in (paths_in([job.outputs for job in first]), [job.log for job in first])
+        )
+        self.threads = max(job.threads for job in first)
+        self.resources = {name: amount for job in first for name, amount in job.resources.items()}
+
+    def jobs(self, wildcards):
+        return [plan.jobs[place] for place in self.batch.jobs[wildcards.get("shard", "")]]
+
+    def inputs(self, wildcards):
+        """A batch is for a local run that wants all of it, and whose options name none of the stages' rules."""
         asked, resources = workflow.dag_settings, workflow.resource_settings
         apart = asked.forcerun or asked.until or asked.omit_from or asked.allowed_rules or asked.batch
         apart = apart or resources.overwrite_threads or resources.overwrite_resources
-        is_wanted = set(asked.targets or [workflow.default_target]) & set(batch.targets)
+        is_wanted = set(asked.targets or [workflow.default_target]) & set(self.batch.targets)
         if workflow.executor_plugin and workflow.local_exec and is_wanted and not apart:
-            return inputs_of(jobs)
+            return inputs_of(self.jobs(wildcards))
         return {"never": "the stages' own rules apply"}
 
-    return inputs
-
-
-def order_of(jobs):
-    # From a function, since Snakemake would take braces in plain text for wildcards.
-    return lambda wildcards: order_for(jobs, PLAN_VARIABLE)
+    def order(self, wildcards):
+        return order_for(self.jobs(wildcards), PLAN_VARIABLE)
 
 
 class Planned:
@@ -106,7 +118,7 @@ class Planned:
 
     def inputs(self, wildcards):
         job, dag = self.job(wildcards), workflow.dag
-        if job.is_from_other_data and not any(rule.name.endswith(job.rule) for rule in dag.forcerules):
+        if job.is_from_other_data and not any(forced.name.endswith(job.rule) for forced in dag.forcerules):
             return {}
         return inputs_of([job])
 

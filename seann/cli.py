@@ -35,7 +35,9 @@ def check(arguments: list[str]) -> None:
     try:
         from seann.pipeline import study
 
-        experiments = study.from_file(shipped(chosen.config) if chosen.config else default).experiments
+        whole = study.from_file(shipped(chosen.config) if chosen.config else default)
+        whole.require_data()
+        experiments = whole.experiments
         from seann.pipeline import preflight  # after the config is read, since torch takes seconds to load
         from seann.report.reading import long_form
 

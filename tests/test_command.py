@@ -63,7 +63,10 @@ def test_the_forecast_counts_the_rows_that_the_methods_take(table, tmp_path, cap
 
 def test_check_names_a_fault_in_one_line(table, tmp_path):
     (tmp_path / "t.csv").unlink()
-    for arguments, message in ((["absent.yaml"], "Error: absent.yaml: "), ([], "Error: t.csv: no such file$")):
+    for arguments, message in (
+        (["absent.yaml"], "Error: absent.yaml: "),
+        ([], "Error: data.path: no such file or folder: t.csv$"),
+    ):
         with pytest.raises(SystemExit, match=message):
             cli.check(arguments)
 

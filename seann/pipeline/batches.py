@@ -1,6 +1,7 @@
 """Choose short jobs that are better done in one process, since starting torch would take longer than they do."""
 
 from collections import defaultdict
+from itertools import count
 from pathlib import Path
 
 from seann.pipeline import shards
@@ -21,14 +22,16 @@ def batches(schedule: Schedule) -> list[Batch]:
             of_shard[job.shard].append(place)
         for path in paths_in(job.inputs) if job.rule not in _RESULTS else ():
             readers[path].add(place)
-    found: list[Batch] = []
+    alike: dict[tuple[tuple[str, str], ...], dict[str, list[int]]] = defaultdict(dict)  # shards with the same stages
     for shard, places in of_shard.items():
         if _is_missing(jobs[places[0]]) and schedule.seconds[shard] <= shards.SECONDS[1]:
             own = _with_preparation(places, jobs, readers, schedule)
-            found.append(Batch(f"explain_shard_{len(found) + 1}", own, _FROM_SCORES))
+            alike[tuple((jobs[place].rule, jobs[place].label) for place in own)][shard if own == places else ""] = own
+    names = ("explain_shard" + f"_{number}" * (number > 1) for number in count(1))
+    found = [Batch(name, members, _FROM_SCORES) for name, members in zip(names, alike.values(), strict=False)]
     results = [place for place, job in enumerate(jobs) if job.rule in _RESULTS]
     if _is_missing(jobs[results[0]]) and sum(job.rule == "draw_figures" for job in jobs) == 1:
-        found.append(Batch("write_results", results, ["report", "all"]))
+        found.append(Batch("write_results", {"": results}, ["report", "all"]))
     return found
 
 

@@ -43,7 +43,7 @@ class Batch:
     """Short jobs that one process can do in turn, and so import its libraries once."""
 
     rule: str
-    jobs: list[int]  # places in `Plan.jobs`
+    jobs: dict[str, list[int]]  # places in `Plan.jobs`, by the wildcard `shard`, or under "" for a rule without it
     targets: list[str]  # those that need all of its outputs
 
 

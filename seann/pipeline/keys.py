@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from seann.basics.errors import InputError, blame
+from seann.basics.errors import blame
 from seann.config.sections import Entry, NamedModel, section_of
 from seann.pipeline.config import Config
 from seann.pipeline.digests import Code, Digests, digest
@@ -30,10 +30,6 @@ class Keys:
 
     @cached_property
     def sources(self) -> Any:
-        data = self.config.data
-        if data.path and not Path(data.path).exists():
-            origin = f". It comes from {data.origin}" if data.origin else ""
-            raise Absent(f"data.path: no such file or folder: {data.path}{origin}")
         return self.reader.sources(self.digests)
 
     @cached_property
@@ -92,10 +88,6 @@ class Keys:
     def origins(self) -> list[Code]:
         methods = [self.method(name, entry) for name, entry in self.config.methods.items()]
         return [self.model, *methods, *map(self.metric, self.config.metrics)]
-
-
-class Absent(InputError):
-    """The data isn't where the config says."""
 
 
 def _origin(key: str, *parts: Code) -> Code:

@@ -2,19 +2,17 @@
 
 import json
 import os
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
 from seann import store
-from seann.basics.errors import InputError
 from seann.pipeline import preflight_process
 from seann.pipeline.batches import batches
 from seann.pipeline.digests import Digests, digest
 from seann.pipeline.jobs import CACHE, Job, Plan, paths_in
-from seann.pipeline.keys import Absent, Keys
+from seann.pipeline.keys import Keys
 from seann.pipeline.outcomes import add_outcomes
 from seann.pipeline.preflight_process import Answer
 from seann.pipeline.schedule import Schedule
@@ -62,9 +60,10 @@ def make(study: Study, prefix: str = "", slots: Slots = Slots()) -> tuple[Plan, 
 
 def _checked(study: Study, digests: Digests, cache: Path, results: str) -> list[tuple[Experiment, Keys, Answer]]:
     """What is quick to refuse is refused for all experiments, before any model is loaded."""
+    study.require_data()
     all_keys = [Keys(experiment.config, digests) for experiment in study.experiments]
     for experiment, keys in zip(study.experiments, all_keys, strict=True):
-        with experiment.named_in_errors(), _with_way_out(experiment):
+        with experiment.named_in_errors():
             keys.data(None), keys.origins(), digests.package
 
     reading = {keys.data(None): Lock() for keys in all_keys}  # so that the second check finds the data read
@@ -78,15 +77,6 @@ def _checked(study: Study, digests: Digests, cache: Path, results: str) -> list[
 
     with ThreadPoolExecutor(min(_CHECKS_AT_ONCE, os.cpu_count() or 1)) as pool:
         return list(pool.map(check, study.experiments, all_keys))
-
-
-@contextmanager
-def _with_way_out(experiment: Experiment) -> Iterator[None]:
-    try:
-        yield
-    except Absent as error:
-        way_out = f". Put the data there, or leave this experiment out with --config skip={experiment.name}"
-        raise InputError(f"{error}{way_out * experiment.is_one_of_many}") from None
 
 
 def _targets(jobs: list[Job]) -> dict[str, list[str]]:

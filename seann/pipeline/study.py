@@ -66,6 +66,18 @@ class Study(NamedTuple):
     experiments: list[Experiment]
     is_single: bool  # the config has neither `seeds` nor `experiments`
 
+    def require_data(self) -> None:
+        """Name every data set that isn't there, with what to do about it."""
+        faults = []
+        for name, config, _, is_one_of_many in self.experiments:
+            if config.data.path and not Path(config.data.path).exists():
+                fault = f"data.path: no such file or folder: {config.data.path}"
+                fault += f". It comes from {config.data.origin}" if config.data.origin else ""
+                way_out = f"Put the data there, or leave this experiment out with --config skip={name}"
+                faults.append(f"experiments.{name}: {fault}. {way_out}" if is_one_of_many else fault)
+        if faults:
+            raise InputError("\n".join(faults))
+
 
 def resolve(
     given: Mapping[str, Any], files: Iterable[str | Path] = (), arguments: Iterable[str] = (), is_module: bool = False
