@@ -30,7 +30,7 @@ class Flaky(seann.GeneralExplainer):
 def test_a_study_gives_the_same_scores_on_a_cluster_where_a_job_fails_once(tmp_path):
     (tmp_path / "cluster").mkdir()
     (tmp_path / "cluster/flaky.py").write_text(FLAKY)
-    sexes = PENGUINS | {"target_col": "sex"}
+    sexes = PENGUINS | {"target_col": "sex", "missing": ["NA"]}
     experiments = {
         f"{name} {kind}": {"data": data, "model": model}
         for name, data in {"species": PENGUINS, "sex": sexes}.items()
