@@ -17,6 +17,7 @@ from seann.models.predictor import Predictor
 from seann.pipeline import preflight
 from seann.pipeline.config import Config
 from seann.pipeline.study import from_file
+from seann.plugins.loading import load
 
 TABLE = {
     "kind": "table",
@@ -238,3 +239,11 @@ def test_a_config_that_expands_without_bound_is_refused(text):
     Path("c.yaml").write_text(text)
     with pytest.raises(seann.InputError, match=r"c.yaml: with its aliases written out, it is past the limit"):
         from_file("c.yaml")
+
+
+def test_plugins_in_two_folders_each_get_their_own_helper(tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "same_name.py").write_text(f"WORD = {name!r}")
+        (tmp_path / name / "p.py").write_text("def word():\n    import same_name\n    return same_name.WORD")
+    assert [load(f"{tmp_path / name / 'p.py'}:word")() for name in "aba"] == list("aba")

@@ -1,11 +1,8 @@
 """From a study to its plan: check each experiment, and then list every job. Nothing under `results/` is changed."""
 
 import json
-import os
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from threading import Lock
 
 from seann import store
 from seann.pipeline import preflight_process
@@ -21,7 +18,6 @@ from seann.pipeline.stages import Run, add_scoring
 from seann.pipeline.study import Experiment, Study
 from seann.report.reading import short_form
 
-_CHECKS_AT_ONCE = 4  # each holds a model
 _KEPT = ("prepare_classifier", "cut_shard", "compute_heatmaps", "combine_heatmaps", "attribute_gains")
 _TARGETS = {  # each with the rules whose files it asks for
     "data": ("prepare_data",),
@@ -59,24 +55,13 @@ def make(study: Study, prefix: str = "", slots: Slots = Slots()) -> tuple[Plan, 
 
 
 def _checked(study: Study, digests: Digests, cache: Path, results: str) -> list[tuple[Experiment, Keys, Answer]]:
-    """What is quick to refuse is refused for all experiments, before any model is loaded."""
     study.require_data()
     all_keys = [Keys(experiment.config, digests) for experiment in study.experiments]
-    for experiment, keys in zip(study.experiments, all_keys, strict=True):
-        with experiment.named_in_errors():
-            keys.data(None), keys.origins(), digests.package
-
-    reading = {keys.data(None): Lock() for keys in all_keys}  # so that the second check finds the data read
-
-    def check(experiment: Experiment, keys: Keys) -> tuple[Experiment, Keys, Answer]:
-        with experiment.named_in_errors(), reading[keys.data(None)]:
-            answer = preflight_process.checked(keys, experiment.seeds, cache, results)
+    answers = preflight_process.checked(study.experiments, all_keys, cache, results)
+    for keys, answer in zip(all_keys, answers, strict=True):
         if answer.heatmaps:
             keys.config = keys.config.with_heatmaps(answer.heatmaps)
-        return experiment, keys, answer
-
-    with ThreadPoolExecutor(min(_CHECKS_AT_ONCE, os.cpu_count() or 1)) as pool:
-        return list(pool.map(check, study.experiments, all_keys))
+    return list(zip(study.experiments, all_keys, answers, strict=True))
 
 
 def _targets(jobs: list[Job]) -> dict[str, list[str]]:

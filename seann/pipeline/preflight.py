@@ -190,12 +190,17 @@ def _model(config: Config, data: Dataset, inputs: torch.Tensor) -> Predictor:
 
 
 def answer(request: str) -> str:
-    """The model is checked with the first seed, and the data with each that splits it anew."""
-    given, watch = json.loads(request), Watch({})
-    config, files = Config.model_validate(given["config"]), given["data_files"]
-    found = check(config, files[str(config.seed)]).answer
-    for seed in list(map(int, files))[1:] if found.is_split_by_seed else []:
-        data = _read(config.model_copy(update={"seed": seed}), files[str(seed)])
-        found.held_out[seed] = _held_out(data)
-    found.reads = watch.reads(given["sources"])
-    return json.dumps(found.model_dump())
+    """For `preflight_process`. The model is checked with the first seed, and the data with each that splits it anew."""
+    asked, watch = json.loads(request), Watch({})
+    torch.set_num_threads(min(asked["threads"], torch.get_num_threads()))
+    for given in asked["checks"]:
+        config = Config.model_validate(given["experiment"]["config"])
+        experiment = Experiment(**given["experiment"] | {"config": config})
+        (_, first_files), *further = zip(experiment.seeds, given["data_files"], strict=True)
+        with experiment.named_in_errors():
+            found = check(config, first_files).answer
+            for seed, files in further if found.is_split_by_seed else []:
+                found.held_out[seed] = _held_out(_read(config.model_copy(update={"seed": seed}), files))
+        found.reads = watch.reads(given["sources"])
+        store.write_text(given["answer"], json.dumps(found.model_dump()))
+    return ""

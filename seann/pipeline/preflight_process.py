@@ -1,18 +1,23 @@
-"""Have `preflight` run in a process of its own, and keep its answer."""
+"""Have `preflight` run in processes of its own, and keep its answers."""
 
 import json
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from seann import store
 from seann.basics.processes import ask
 from seann.pipeline.digests import digest
 from seann.pipeline.keys import Keys
+from seann.pipeline.study import Experiment
 from seann.pipeline.watching import Reads, have_changed
 from seann.plugins.scales import Scale
+
+_MOST_AT_ONCE = 4  # processes, each of which holds a model
 
 
 class HeldOut(BaseModel):
@@ -40,26 +45,60 @@ def staged(cache: Path, data_key: str) -> str:
     return str(cache / f"data-{data_key}.npz")
 
 
-def checked(keys: Keys, seeds: list[int], cache: Path, results: str) -> Answer:
-    """The checks run again if the config, the data or any code has changed."""
-    config, origins = keys.config, keys.origins()
-    relevant = config.model_dump(exclude={"name", "samples", "shard_size", "rows", "device", "claims"})
-    behind = keys.digests.package, keys.data(None), [origin.digest for origin in origins]
-    kept = cache / f"checked-{digest(relevant, seeds, behind)}.json"
+class _Check(NamedTuple):
+    experiment: Experiment
+    keys: Keys
+    kept: Path  # its answer
+
+
+def checked(experiments: Sequence[Experiment], keys: Sequence[Keys], cache: Path, results: str) -> list[Answer]:
+    """An experiment is checked again if its config, its data or any code has changed."""
+    checks = [
+        _Check(*pair, cache / f"checked-{_digest_of(*pair)}.json") for pair in zip(experiments, keys, strict=True)
+    ]
+    due: dict[str, list[_Check]] = {}  # those of the same data go together, so that it is read once
+    for check in (check for check in checks if not _still_holds(check)):
+        due.setdefault(check.keys.data(None), []).append(check)
+    cores = os.cpu_count() or 1
+    processes = min(_MOST_AT_ONCE, cores, len(due))
+
+    def in_one_process(place: int) -> None:
+        own = [check for group in list(due.values())[place::processes] for check in group]
+        request = {"threads": cores // processes, "checks": [_request(check, cache, results) for check in own]}
+        ask("seann.pipeline.preflight", json.dumps(request, default=str))
+
+    with ThreadPoolExecutor(max(1, processes)) as pool:
+        list(pool.map(in_one_process, range(processes)))
+    return [_read(check.kept) for check in checks]
+
+
+def _digest_of(experiment: Experiment, keys: Keys) -> str:
+    with experiment.named_in_errors():
+        relevant = keys.config.model_dump(exclude={"name", "samples", "shard_size", "rows", "device", "claims"})
+        code = keys.digests.package, [origin.digest for origin in keys.origins()]
+        return digest(relevant, experiment.seeds, keys.data(None), code)
+
+
+def _read(path: Path) -> Answer:
+    return Answer(**json.loads(path.read_text(encoding="utf-8")))
+
+
+def _still_holds(check: _Check) -> bool:
     with suppress(OSError, ValueError):
-        answer = Answer(**json.loads(kept.read_text(encoding="utf-8")))
-        if not have_changed(answer.reads, keys.digests):
-            return answer
+        return not have_changed(_read(check.kept).reads, check.keys.digests)
+    return False
+
+
+def _request(check: _Check, cache: Path, results: str) -> dict[str, Any]:
+    experiment, keys, kept = check
 
     def data_files(seed: int) -> list[str]:
         stored = [f"{results}/data/{keys.data(own)}.npz" for own in (None, seed)]
         return [] if keys.reader.is_to_download else [*stored, staged(cache, keys.data(seed))]
 
-    request = {
-        "config": config.model_dump(by_alias=True),
-        "data_files": {seed: data_files(seed) for seed in seeds},
-        "sources": [file for origin in origins for file in origin.files],
+    return {
+        "experiment": experiment._asdict() | {"config": experiment.config.model_dump(by_alias=True)},
+        "data_files": [data_files(seed) for seed in experiment.seeds],
+        "sources": [file for origin in keys.origins() for file in origin.files],
+        "answer": kept,
     }
-    reply = ask("seann.pipeline.preflight", json.dumps(request, default=str))
-    store.write_text(kept, reply)
-    return Answer(**json.loads(reply))

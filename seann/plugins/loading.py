@@ -15,6 +15,8 @@ from pydantic import TypeAdapter, ValidationError
 from seann.basics.errors import InputError
 from seann.basics.spelling import hint
 
+_folders: list[str] = []  # that we have put on `sys.path`, the latest first
+
 
 def load(spec: str) -> Any:
     """The object that `file.py:name` or `module:name` names."""
@@ -31,8 +33,8 @@ def _import(source: str) -> ModuleType:
     is_file = source.lower().endswith(".py")
     path = Path(source).resolve()
     folder = str(path.parent if is_file else Path.cwd())
-    if folder not in sys.path and not source.startswith("seann."):
-        sys.path.append(folder)  # a plugin may import its neighbours
+    if not source.startswith("seann."):
+        _offer_neighbours(folder)
     if not is_file:
         return importlib.import_module(source)
     if not path.is_file():
@@ -49,6 +51,20 @@ def _import(source: str) -> ModuleType:
             del sys.modules[name]
             raise
     return sys.modules[name]
+
+
+def _offer_neighbours(folder: str) -> None:
+    """Let a plugin import the modules beside it, also where another plugin's folder has some of the same name."""
+    if folder in sys.path and folder not in _folders:
+        return
+    others = [other for other in _folders if other != folder]
+    _folders[:] = [folder, *others]
+    sys.path[:] = [entry for entry in sys.path if entry not in _folders] + _folders
+    for name, module in list(sys.modules.items()) if others else ():
+        top, file = name.partition(".")[0], str(getattr(module, "__dict__", {}).get("__file__"))
+        is_anothers = any(file.startswith((f"{other}/{top}.py", f"{other}/{top}/")) for other in others)
+        if is_anothers and (Path(folder, f"{top}.py").is_file() or Path(folder, top).is_dir()):
+            del sys.modules[name]
 
 
 def bind(function: Callable[..., Any], params: Mapping[str, Any]) -> dict[str, Any]:
