@@ -77,7 +77,7 @@ def only(**entry):
         ({"samples": 0}, "samples"),
         ({"name": "../up"}, "name"),
         ({"grid": 300}, "grid: 90,000 cells is past the limit"),
-        ({"data": {"kind": "images"}}, "data.images.path"),
+        ({"data": {"kind": "images"}}, "data.images: give the `path`"),
         ({"data": {"kind": "images", "path": "nowhere"}}, r"data.path \(nowhere\): no such"),
         ({"model": {"kind": "custom", "factory": "p.py:f"}}, "give `weights`"),
         ({"model": {"kind": "timm", "name": "resnet19"}}, "model: timm has no model"),

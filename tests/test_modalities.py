@@ -138,7 +138,7 @@ def test_a_large_file_is_not_held_in_memory(save, monkeypatch):
     config = resolve({"data": {"kind": "arrays", "path": "x.npz"}})
     reader = config.modality.reader(config.data)
     tracemalloc.start()
-    data = reader.open(reader.read(0.2, 0, Survey(), []), None)
+    data = reader.open(reader.read(0.2, 0, Survey()), None)
     assert data.raw(np.array([150]))[0, 0, 0] == 150
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

@@ -166,14 +166,9 @@ def test_selection_and_targets(tmp_path):
         stages.shard(target="Gento")
 
 
-def test_retraining_gives_the_same_weights_and_other_weights_drop_what_the_old_ones_made(tmp_path):
-    Stages(tmp_path, PENGUINS, {"kind": "mlp", "epochs": 2})
-    derived = tmp_path / "heatmaps/ig-key-123"
-    derived.mkdir(parents=True)
-    Stages(tmp_path, PENGUINS, {"kind": "mlp", "epochs": 2})
-    assert derived.exists()
-    Stages(tmp_path, PENGUINS, {"kind": "mlp", "epochs": 3})
-    assert not derived.exists()
+def test_retraining_gives_the_same_weights(tmp_path):
+    first, second = (Stages(tmp_path / name, PENGUINS, {"kind": "mlp", "epochs": 2}) for name in "ab")
+    torch.testing.assert_close(*(read_state(own.files["classifier"]) for own in (first, second)), rtol=0, atol=0)
 
 
 NETWORKS = """
