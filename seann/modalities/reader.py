@@ -70,6 +70,7 @@ class Reader(ABC):
     # Whether a sample's input owes nothing to the other samples. Then `sources` is a dict by id, and `Dataset.common`
     # holds the rest, so that one sample more leaves the others' maps as they are.
     by_sample = False
+    is_self_contained = False  # the data artifact holds the samples, so that later jobs read no source
 
     def download(self, folder: Path) -> Path:
         """For a config that asks for it: fetch and check the data in an empty folder. Returns its `path`."""

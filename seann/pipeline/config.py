@@ -76,9 +76,7 @@ class Config(Section):
         for key, entry in self.metrics.items():
             with blame(f"metrics.{key}"):
                 entry.resolve(key)
-        for key, claim in self.claims.items():
-            with blame(f"claims.{key}"):
-                self._check(claim)
+        self._check_claims()
         if self.model.kind not in (*self.modality.models, "custom"):
             raise ValueError(f"model.kind: {self.data.kind} data needs {', '.join(self.modality.models)} or custom")
         if self.data.task == "regression" and self.select != "all":
@@ -90,6 +88,11 @@ class Config(Section):
         if self.model.train != "all" and not has_weights:
             raise ValueError("model: give `weights`, or `train: all`; the model would be untrained")
         return self
+
+    def _check_claims(self) -> None:
+        for key, claim in self.claims.items():
+            with blame(f"claims.{key}"):
+                self._check(claim)
 
     def _check(self, claim: Claim) -> None:
         for name in {claim.method, *claim.than} - self.methods.keys():
@@ -138,4 +141,6 @@ class Config(Section):
         heatmaps = {name: ExplainerEntry(**entry) for name, entry in entries.items()}
         controls = {name: entry for name, entry in self.explainers.items() if name not in GRADIENT_HEATMAPS}
         ensembles = {name: entry.model_copy(update={"of": list(heatmaps)}) for name, entry in self.ensembles.items()}
-        return self.model_copy(update={"explainers": heatmaps | controls, "ensembles": ensembles})
+        changed = self.model_copy(update={"explainers": heatmaps | controls, "ensembles": ensembles})
+        changed._check_claims()
+        return changed

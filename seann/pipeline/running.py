@@ -55,6 +55,7 @@ def _call(job: Mapping[str, Any], watch: Watch, threads: int) -> None:
     module, _, function = job["step"].partition(".")
     step = getattr(import_module(f"seann.pipeline.steps.{module}"), function)
     arguments, parameters = job["inputs"] | job["outputs"], signature(step).parameters
+    arguments.pop("fetched", None)  # the settings hold its path
     if "settings" in parameters:
         arguments["settings"] = parameters["settings"].annotation.model_validate(json.loads(job["settings"]))
     if "reads" in parameters:

@@ -84,6 +84,7 @@ class Run:
             files: dict[str, Any] = {"inputs": {}, "outputs": {"folder": downloads[0]}}
             schedule.add("download_data", "data.download", "downloads", config.data.kind, settings=settings, **files)
             self.data = config.data.model_copy(update={"path": downloads[0]})
+        self.fetched = [] if keys.reader.is_self_contained else downloads  # for the jobs that read samples
         self.data_key = keys.data(config.seed if self.answer.is_split_by_seed else None)
         self.dataset = schedule.path("data", self.data_key)
         checked = Path(staged(schedule.cache, keys.data(config.seed))).absolute()
@@ -126,7 +127,7 @@ class Run:
             "classifier.prepare",
             "classifier",
             label,
-            inputs={"dataset": self.dataset, "pretrained": pretrained},
+            inputs={"dataset": self.dataset, "pretrained": pretrained, "fetched": self.fetched},
             outputs={"classifier": classifier, "predictions": self.predictions},
             settings=self.model_settings.as_json(),
             sources=keys.model.files + keys.data_files,
@@ -162,7 +163,7 @@ class Run:
                 "samples",
                 self.samples.label,
                 shard.name,
-                inputs={"dataset": self.dataset, "predictions": self.predictions},
+                inputs={"dataset": self.dataset, "predictions": self.predictions, "fetched": self.fetched},
                 outputs={"samples": self.file(self.samples, shard.name)},
                 settings=settings.model_copy(update=members).as_json(),
                 sources=keys.data_files,
@@ -259,7 +260,8 @@ class Run:
 
     def model_and_shard(self, shard: str, entries: Iterable[Entry | MetricEntry]) -> dict[str, Any]:
         training = [self.dataset] * any(map(self.training_key, entries))
-        return {"samples": self.file(self.samples, shard), "weights": self.weights, "training": training}
+        files = {"samples": self.file(self.samples, shard), "weights": self.weights}
+        return files | {"training": training, "fetched": self.fetched if training else []}
 
     @property
     def files(self) -> RunFiles:

@@ -97,7 +97,7 @@ def resolve(
     experiments = []
     for name, keys in design.chosen().items():
         with blame(f"experiments.{name}"):
-            experiments.append(_experiment(name, around, _own_keys(keys), on_command_line))
+            experiments.append(_experiment(name, around, _own_keys(keys, bool(design.seeds)), on_command_line))
     experiments = experiments or [_experiment(None, around, on_command_line)]
     return Study(experiments[0].config.name, experiments, design.seeds is None and design.experiments is None)
 
@@ -106,13 +106,14 @@ def from_file(path: str | Path) -> Study:
     return resolve(read_file(path), [path])
 
 
-def _own_keys(given: Mapping[str, Any]) -> dict[str, Any]:
-    """An experiment's, over those of the file that it is taken `from`."""
+def _own_keys(given: Mapping[str, Any], has_seeds: bool) -> dict[str, Any]:
+    """An experiment's, over those of the file that it is taken `from`. A study's seeds go before that file's one."""
     own, inherited = lower_keys(given), {}
     if path := own.pop("from", None):
         path = shipped(str(path))
         inherited = lower_keys(as_written(read_file(path), [path]))
-        inherited = {key: value for key, value in inherited.items() if key not in ("name", "seed")}
+        for key in ("name", "seed") if has_seeds else ("name",):
+            inherited.pop(key, None)
     for key in {"name", "experiments", "only", "skip"} & (own.keys() | inherited.keys()):
         raise InputError(f"`{key}` belongs to the whole study, and not to one experiment")
     return inherited | own

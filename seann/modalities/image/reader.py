@@ -65,6 +65,7 @@ class _Pictures(Dataset):
 
 class FashionReader(_PictureReader):
     usual_input = (1, 28)
+    is_self_contained = True
 
     def __init__(self, data: FashionData) -> None:
         self.path = data.path
