@@ -11,6 +11,7 @@ rule threshold_heatmaps:
         f"{LOGS}/bitvectors/{{label}}/{{shard}}.log",
     wildcard_constraints:
         label=THRESHOLD_HEATMAPS.labels,
+    localrule: True
     conda:
         "../envs/seann.yaml"
     params:

@@ -55,7 +55,7 @@ def test_a_study_has_one_table_one_summary_and_one_page(done):
     np.testing.assert_allclose(*(own[columns][:4].astype(float) for own in (seann.summarise(scores), summary)))
     assert r"\emph{net\_1}" in (done.results / "summary.tex").read_text()
     assert "Mean rank" in done.output and "Claim: <it> works" in done.output
-    assert set(tables.read_csv(done.results / "claims.csv")["verdict"]) == {"held"}
+    assert set(tables.read_csv(done.results / "claims.csv")["verdict"]) <= {"held", "not refuted"}
     page = (done.results / "report.html").read_text()
     assert page.count('type="application/json"') == 2 and "<it>" not in page and "&lt;it&gt; works" in page
     assert (done.results / "figures/tree/curves.pdf").is_file() and len(list(done.results.glob("data/*"))) == 2
@@ -223,8 +223,9 @@ def test_one_seeds_tests_are_scipys():
 @pytest.mark.parametrize(
     ("relation", "than", "metrics", "verdict"),
     [
-        ("better", ["m1"], ["deletion"], "not held"),
-        ("no_worse", ["m1", "m2"], ["deletion", "jaccard"], "held"),
+        ("better", ["m1"], ["deletion"], "not shown"),
+        ("no_worse", ["m1", "m2"], ["deletion", "jaccard"], "not refuted"),
+        ("no_worse", ["m2"], ["deletion"], "held"),
         ("better", ["m2"], ["deletion", "insertion"], "in part"),
         ("no_worse", ["m1", "m2"], ["insertion"], "not held"),
     ],

@@ -25,12 +25,9 @@ set-threads:
   compute_heatmaps: 1
   combine_heatmaps: 1
   score_shard: 1
+  draw_figures: 1
 
-# Stages of a few seconds share one place in the queue.
+# A fit and its gains share one place in the queue. Jobs side by side in a group would add up their cores.
 groups:
-  threshold_heatmaps: sea
   train_dsfs: sea
   attribute_gains: sea
-  summarise: results
-  draw_figures: results
-  write_report: results

@@ -117,7 +117,7 @@ def _paired(a: pd.Series, b: pd.Series) -> tuple[float, float, float, int, float
     return mean, *estimate.interval(LEVEL), n, estimate.p
 
 
-def _adjusted(p: np.ndarray) -> np.ndarray:
+def adjusted_for_many(p: np.ndarray) -> np.ndarray:
     """Benjamini and Yekutieli's. SciPy's statistics take longer to import than a small run takes to summarise."""
     order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
     places = np.arange(1, len(order) + 1)
@@ -140,7 +140,7 @@ def _compared(scores: pd.DataFrame, directions: Directions | None) -> pd.DataFra
     rows = []
     for metric, (_, table, _) in _by_metric(scores, directions).items():
         pairs = [(metric, a, b, *_paired(table[a], table[b])) for a, b in combinations(table, 2)]
-        adjusted = _adjusted(np.array([pair[-1] for pair in pairs]))
+        adjusted = adjusted_for_many(np.array([pair[-1] for pair in pairs]))
         rows += [(*pair, own) for pair, own in zip(pairs, adjusted, strict=True)]
     return pd.DataFrame(rows, columns=_PAIR)
 

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from seann.config.claims import Claim
 from seann.plugins.scales import Scale
-from seann.report.statistics import LEVEL, both_ways
+from seann.report.statistics import LEVEL, adjusted_for_many, both_ways
 
 COLUMNS = ["claim", "verdict", "metric", "method", "other", "outcome", "difference", "ci_low", "ci_high", "p_adjusted"]
 _ENOUGH = {"better": ["better"], "no_worse": ["better", "tie"]}
@@ -21,13 +22,24 @@ def judge(claims: Mapping[str, Claim], pairs: pd.DataFrame, scales: Mapping[str,
     for name, claim in claims.items():
         metrics = [metric for metric in claim.metrics if metric in scales]
         own = [tests[metric, claim.method, other] for metric in metrics for other in claim.than]
+        # A claim names its comparisons beforehand, so the other methods' pairs don't count against them.
+        adjusted = adjusted_for_many(np.array([test["p"] for test in own]))
+        own = [test | {"p_adjusted": p} for test, p in zip(own, adjusted, strict=True)]
         own = [test | {"outcome": _outcome(test, scales[test["metric"]])} for test in own]
-        failing = {test["metric"] for test in own if test["outcome"] not in _ENOUGH[claim.relation]}
-        verdict = "held" if not failing else "not held" if failing == set(metrics) else "in part"
-        if all(test["outcome"] == "untested" for test in own):
-            verdict = "untested"
+        verdict = _verdict(claim, own)
         rows += [test | {"claim": name, "verdict": verdict} for test in own]
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _verdict(claim: Claim, tests: list[dict[str, Any]]) -> str:
+    """A tie is only a lack of evidence, so a verdict that rests on ties says so."""
+    outcomes = {test["outcome"] for test in tests}
+    failing = {test["metric"] for test in tests if test["outcome"] not in _ENOUGH[claim.relation]}
+    if not failing:
+        return "not refuted" if "tie" in outcomes else "held"
+    if failing != {test["metric"] for test in tests}:
+        return "in part"
+    return "not held" if "worse" in outcomes else "not shown"
 
 
 def _outcome(test: Mapping[str, Any], scale: Scale) -> str:

@@ -26,6 +26,8 @@ def explain(
 ) -> None:
     model, context, (features, inputs, labels, ids, _) = open_shard(samples, weights, training, settings)
     method = Method(settings.name, settings.entry, model, context)
+    if len(ids):  # what is done once for a shard is no part of a sample's cost
+        method.prepare(inputs)
     given = [torch.from_numpy(store.magnitudes(path)).to(inputs.device) for path in sources]
     values, magnitudes = np.zeros((2, len(ids), features.n), np.float32)
     failed = np.zeros(len(ids), bool)
