@@ -1,4 +1,4 @@
-# Every built-in that Fashion-MNIST allows: it has no masks, and there are no maps to import.
+# Every built-in that Fashion-MNIST allows: it has no masks, its model no attention, and there are no maps to import.
 name: everything
 samples: 16
 
@@ -21,6 +21,9 @@ explainers:
   centre: {class: Centre}
   edges: {class: Edges}
   greedy_search: {class: GreedySearch}
+  rise: {class: RISE}
+  extremal: {class: ExtremalPerturbation, params: {steps: 100}}
+  lrp: {class: LRP}
   smooth_grad: {class: Saliency, params: {noise_draws: 8}}
 
 ensembles:

@@ -26,3 +26,4 @@ dependencies:
       - openpyxl==3.1.5
       - pillow-heif==1.9.0
       - skops==0.16.0
+      - zennit==0.5.1

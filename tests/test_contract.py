@@ -21,16 +21,18 @@ from seann.models.predictor import Predictor
 from seann.plugins.captum_names import GRADIENT_METHODS
 from seann.plugins.catalogue import BUILT_IN
 
-NEED_PLACES = {"LayerGradCam", "GuidedGradCam", "Centre", "Edges"}
+NEED_PLACES = {"LayerGradCam", "GuidedGradCam", "Centre", "Edges", "RISE", "LRP"}
+NEED_GRADIENTS = (*GRADIENT_METHODS, "LRP", "ExtremalPerturbation", "AttentionRollout")
 WITHOUT_PLACES = ("table", "regression", "background", "words")
 REFUSED_METRICS = {
     "image": set(),
     **{kind: {"aupc", "road"} for kind in ("bands", "signal", "volume")},
-    **{kind: {"aupc", "road", "pointing_game", "relevance_mass", "jaccard"} for kind in WITHOUT_PLACES},
+    **{kind: {"aupc", "road", "pointing_game", "relevance_mass", "jaccard", "mask_auc"} for kind in WITHOUT_PLACES},
 }
 REFUSED_METRICS["regression"] |= {"auc_tp"}
 REFUSED_METRICS["words"] |= {"sensitivity", "randomisation"}
 QUICK = {"ShapleyValueSampling": {"n_samples": 3}, "GreedySearch": {"regions": 3}, "ProbedSEA": {"budget": 24}}
+QUICK |= {"RISE": {"masks": 30, "regions": 3}, "ExtremalPerturbation": {"steps": 40, "areas": [0.2]}}
 ENTRIES = {
     **{name: ExplainerEntry(**{"class": name}, params=QUICK.get(name)) for name in BUILT_IN["explainers"]},
     **{f"noisy {name}": ExplainerEntry(**{"class": name}, params={"noise_draws": 2}) for name in GRADIENT_METHODS},
@@ -39,7 +41,7 @@ ENTRIES = {
         for name in BUILT_IN["ensembles"]
     },
 }
-RUNNABLE = [name for name in ENTRIES if name != "Imported"]
+RUNNABLE = [name for name in ENTRIES if name not in ("Imported", "AttentionRollout")]  # no model here has attention
 
 
 def maps_of(name, case, samples=slice(None), rows=None):
@@ -65,7 +67,9 @@ def assert_untouched(model, before):
 @pytest.mark.parametrize("name", RUNNABLE)
 def test_every_method_on_every_kind_of_features(name, kind):
     case, method = CASES[kind](), name.removeprefix("noisy ")
-    if (kind in WITHOUT_PLACES and method in NEED_PLACES) or (kind == "words" and method in GRADIENT_METHODS):
+    lacks_places = kind in WITHOUT_PLACES and method in NEED_PLACES
+    lacks_images = kind != "image" and method == "ExtremalPerturbation"
+    if lacks_places or lacks_images or (kind == "words" and method in GRADIENT_METHODS):
         with pytest.raises(seann.InputError, match=f"explainers.{name}: (works on images|changes the inputs)"):
             maps_of(name, case)
         return
@@ -128,8 +132,8 @@ REACHES_IN = {"LayerGradCam", "GuidedGradCam", "GuidedBackprop", "Deconvolution"
 HIDES_LAYERS = {"a function": {"LayerGradCam", "GuidedGradCam"}, "asserts and branches": {"DeepLift"}}
 HIDES_LAYERS["a function in double"] = HIDES_LAYERS["a function"]
 HIDES_LAYERS |= dict.fromkeys(["TorchScript", "TorchScript with a softmax"], REACHES_IN)
-ON_THE_ZOO = [name for name in RUNNABLE if not name.startswith("noisy")]
-FORWARD = [name for name in BUILT_IN["explainers"] if name not in (*GRADIENT_METHODS, "Imported")]
+ON_THE_ZOO = [name for name in RUNNABLE if not name.startswith("noisy") and name != "LRP"]
+FORWARD = [name for name in BUILT_IN["explainers"] if name not in (*NEED_GRADIENTS, "Imported")]
 
 
 def all_maps(model, x):
@@ -160,13 +164,23 @@ def test_a_disguise_changes_no_map_and_no_score(disguise, images):
     assert torch.equal(x, images[:2])
 
 
+@pytest.mark.parametrize("disguise", zoo.DISGUISED)
+def test_relevance_is_the_plain_models_or_refused(disguise, images):
+    model, x = zoo.DISGUISED[disguise](), images[:2].clone()
+    expected = all_maps(zoo.plain().to(Predictor.of(model).place(x)), x)("LRP").values
+    try:
+        torch.testing.assert_close(all_maps(model, x)("LRP").values, expected, atol=2e-4, rtol=1e-3)
+    except seann.InputError as refusal:
+        assert "LRP needs a rule for each step" in str(refusal)
+
+
 @pytest.mark.parametrize("cut", zoo.CUT)
 def test_a_cut_gradient_turns_defaults_to_forward_methods_and_refuses_the_rest(cut, images):
     model, x = zoo.CUT[cut](), images[:2]
     found, expected = all_maps(model, x), all_maps(zoo.plain(), x)
     for name in FORWARD:
         torch.testing.assert_close(found(name).values, expected(name).values, atol=2e-4, rtol=1e-3, msg=name)
-    for name in GRADIENT_METHODS:
+    for name in NEED_GRADIENTS:
         with pytest.raises(seann.InputError, match=f"explainers.{name}: needs gradients.*FeatureAblation"):
             found(name)
     forward = seann.SEANN(zoo.plain(), ["FeatureAblation", "Occlusion"], grid=(2, 3)).attribute(x)

@@ -58,7 +58,7 @@ def test_an_interrupted_run_ends_with_the_same_scores(finished, tmp_path, sign, 
 def test_a_full_disk_loses_nothing(finished, tmp_path):
     project = Project.with_photos(tmp_path)
     (tmp_path / "results").mkdir()
-    script = 'mount -t tmpfs -o size=120k none results; "$@" > full.log 2>&1; cp -a results saved'
+    script = 'mount -t tmpfs -o size=400k none results; "$@" > full.log 2>&1; cp -a results saved'
     subprocess.run(["unshare", "-m", "bash", "-c", script, "-", *project.command()], cwd=tmp_path, check=True)
     assert "No space left on device" in (tmp_path / "full.log").read_text()
     (tmp_path / "results").rmdir()

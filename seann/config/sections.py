@@ -121,6 +121,11 @@ class MetricEntry(Section):
     metric: str | None = None
     params: dict[str, Any] = {}
 
+    def identity(self, key: str) -> str:
+        """As a method's `optimises` names it, whatever the entry's key."""
+        name, fill = self.resolve(key)[1].removeprefix("get_"), self.params.get("fill", "baseline")
+        return name if fill == "baseline" else f"{name}:{fill}"
+
     def resolve(self, key: str) -> tuple[str, str]:
         """The class, as `source:Class`, and the name of its method."""
         name = self.metric or key

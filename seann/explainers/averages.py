@@ -34,6 +34,7 @@ class Variance(GeneralEnsemble):
 class Optimised(GeneralEnsemble):
     """For each sample, the convex weights with the lowest infidelity (Decker et al., ICML 2024)."""
 
+    optimises = ("infidelity", "faithfulness_correlation")
     batched = True
 
     def init_ensemble(self, masks: Draws = 100, share: ProperShare = 0.2) -> None:

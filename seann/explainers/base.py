@@ -12,6 +12,7 @@ from seann.plugins.loading import bind
 class GeneralExplainer(Plugin):
     """Makes a map for each sample."""
 
+    optimises: tuple[str, ...] = ()  # metrics that it works on directly, each as `name` or `name:fill`
     repeatable = True  # False if it cannot explain a changed input or model
 
     @classmethod
@@ -22,6 +23,9 @@ class GeneralExplainer(Plugin):
 
     def init_explainer(self) -> None:
         """Takes the config's `params`. Runs once, before `explain`."""
+
+    def prepare(self, inputs: Tensor) -> None:
+        """A built-in refuses here a model that it can't reach into."""
 
     def explain(self, x_in: Tensor, **kwargs: Any) -> Any:
         """Maps (N, n_features), or in the shape of `x_in`. `kwargs` holds the targets as `label`, and `ids`."""
@@ -37,6 +41,8 @@ class GeneralExplainer(Plugin):
 
 class GeneralEnsemble(Plugin):
     """Makes one map from several."""
+
+    optimises: tuple[str, ...] = ()  # as an explainer's
 
     @classmethod
     def check(cls, name: str, params: Mapping[str, Any]) -> tuple[str, ...]:

@@ -14,11 +14,10 @@ from torch.autograd.graph import GradientEdge, get_gradient_edge
 from seann.basics.errors import InputError
 from seann.basics.seeds import generator
 from seann.basics.spelling import hint
-from seann.explainers.layouts import Layout, alignment, layouts_of, probes_for
+from seann.explainers.layouts import ALIGNED, Layout, alignment, layouts_of, probes_for
 from seann.models.predictor import Predictor
 from seann.models.trace import steps_behind
 
-_ALIGNED = 0.25  # the least correlation, beyond chance, between where the input changed and where the layer did
 _KEEPS_PLACES = re.compile(
     r"(torch::autograd::)?(AccumulateGrad|ToCopy|Clone|Convolution|\w*(Batch|Group)Norm|\w*Pool[23]D|(Add|Sub|Mul|Div|Cat)Back"
     r"|\w*[Ee]lu|Hard\w+|Silu|Mish|Sigmoid|Tanh|Softplus|Threshold)",
@@ -92,7 +91,7 @@ def find(model: Predictor, like: Tensor, name: str | None, side: str = "output")
             return site, as_captum_reads_it
         alignments = {layout: alignment(layout, responses()[site]) for layout in candidate.live}
         best = max(alignments, key=alignments.__getitem__)
-        if alignments[best] > _ALIGNED and candidate.live[best]:
+        if alignments[best] > ALIGNED and candidate.live[best]:
             return site, best
         if name is not None and not as_captum_reads_it.of_tokens:
             return site, as_captum_reads_it  # the user's choice

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from seann.basics.seeds import generator
 
+ALIGNED = 0.25  # the least correlation, beyond chance, between where the input changed and where the layer did
 _MOST_EXTRA_TOKENS = 16  # class, distillation and register tokens
 
 

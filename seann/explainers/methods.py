@@ -62,12 +62,13 @@ class Method:
                 self.plugin.absolute = self.absolute
             init = self.plugin.init_ensemble if isinstance(entry, EnsembleEntry) else self.plugin.init_explainer
             init(**bind(init, entry.params))
+        self.is_built_in = ":" not in entry.plugin
         # A built-in's NaN comes from the model. In any other plugin it may be a bug, and hide more.
-        self.may_fail = ":" not in entry.plugin and getattr(self.plugin, "repeatable", True)
+        self.may_fail = self.is_built_in and getattr(self.plugin, "repeatable", True)
 
     def prepare(self, inputs: Tensor) -> None:
         """Refuse a model that a method can't reach into, before the long work."""
-        if self.is_captums:
+        if self.is_built_in and isinstance(self.plugin, GeneralExplainer):
             with blame(self.key):
                 self.plugin.prepare(inputs)
 

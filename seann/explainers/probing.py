@@ -31,6 +31,15 @@ _GOLDEN = (5**0.5 - 1) / 2
 class ProbedSEA(GeneralEnsemble):
     """`budget` is the model rows for each sample, beyond its input maps."""
 
+    optimises = (
+        "deletion",
+        "insertion",
+        "comprehensiveness",
+        "sufficiency",
+        "auc_tp",
+        "deletion:noise",
+        "insertion:noise",
+    )
     batched = True
 
     def init_ensemble(self, budget: Annotated[Rows, Field(ge=8)] = 200) -> None:

@@ -17,6 +17,7 @@ class GreedySearch(GeneralExplainer):
     There are `regions` along each axis, or about 49 in all; a table has one a column. R of them cost R (R + 1) rows.
     """
 
+    optimises = ("deletion", "insertion", "comprehensiveness", "sufficiency", "auc_tp")
     batched = True
 
     def init_explainer(self, regions: Regions | None = None) -> None:

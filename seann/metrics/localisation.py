@@ -46,3 +46,17 @@ class Jaccard(Localisation):
         taken = ((area[:, None] - sizes[order].cumsum(1)) / sizes[order] + 1).clamp(0, 1)
         shared = (taken * inside.gather(1, order)).sum(1)
         return _where_defined(shared / (2 * area - shared), attributions, inside)
+
+
+class MaskAuc(Localisation):
+    def get_mask_auc(self, attributions: Tensor, explained: Explained) -> Tensor:
+        density, inside, sizes = _cells(explained)
+        levels, order = density.sort()
+        inside, outside = inside.gather(1, order), (sizes - inside).gather(1, order)
+        # For each cell, the places outside the mask that lie lower, and half of those that tie with it.
+        counted = torch.nn.functional.pad(outside.cumsum(1), (1, 0))
+        lower, not_higher = (
+            counted.gather(1, torch.searchsorted(levels, levels, side=side)) for side in ("left", "right")
+        )
+        wins = (inside * (lower + not_higher) / 2).sum(1)
+        return _where_defined(wins / (inside.sum(1) * outside.sum(1)), attributions, inside)

@@ -40,14 +40,13 @@ def rewritten(network: nn.Module, like: Tensor, features: FeatureSpace, findings
         rewrites = [_in_double] * (findings.plain_gradient and home is not like and home.is_cpu)
     elif convolutions:
         # A traced graph has no `no_grad` blocks and no backward of its own, even where a probe wouldn't miss them.
-        rewrites = [_fused] * findings.plain_gradient
+        rewrites = [fused] * findings.plain_gradient
         rewrites += [
             partial(ChannelsLast, order=order) for kind, order in _CHANNELS_LAST.items() if kind in convolutions
         ]
     if not rewrites:
         return network
-    # Noise, so that the choice doesn't depend on the samples, and no ties in a max-pool blur the comparison.
-    probe = torch.rand(1, *like.shape[1:], generator=torch.Generator().manual_seed(0)).to(like)
+    probe = _probe(like)
     with suppress(Exception):
         expected = _behaviour(network, probe, findings)
         for rewrite in rewrites:
@@ -57,6 +56,15 @@ def rewritten(network: nn.Module, like: Tensor, features: FeatureSpace, findings
                 if _agree(_behaviour(candidate, probe, findings), expected):
                     network = candidate
     return network
+
+
+def behaves_alike(candidate: nn.Module, network: nn.Module, like: Tensor, findings: Findings) -> bool:
+    return _agree(*(_behaviour(own, _probe(like), findings) for own in (candidate, network)))
+
+
+def _probe(like: Tensor) -> Tensor:
+    """Noise, so that a choice doesn't depend on the samples, and no ties in a max-pool blur the comparison."""
+    return torch.rand(1, *like.shape[1:], generator=torch.Generator().manual_seed(0)).to(like)
 
 
 def _behaviour(network: nn.Module, probe: Tensor, findings: Findings) -> tuple[Tensor, Tensor]:
@@ -87,7 +95,7 @@ def _copy_layers(network: nn.Module) -> nn.Module:
     return copy.deepcopy(network, {id(p): p for p in network.parameters() if p.ndim == 2})
 
 
-def _fused(network: nn.Module) -> nn.Module:
+def fused(network: nn.Module) -> fx.GraphModule:
     """Drop idle layers, and merge each pair of layers that `_merged` can."""
     traced = fx.symbolic_trace(_copy_layers(network))
 

@@ -34,7 +34,7 @@ from seann.pipeline.preflight_process import Answer
 
 _JOB_SECONDS, _REPORT_SECONDS = 2.5, 10  # to start a job that calls the model; for the summary, figures and page
 _TRAINING_ROW = 3  # gradient rows: training is unfused, and takes the weights' gradients too
-_IN_LAYERS = ("LayerGradCam", "GuidedGradCam", "GuidedBackprop", "Deconvolution", "DeepLift")
+_IN_LAYERS = ("LayerGradCam", "GuidedGradCam", "GuidedBackprop", "Deconvolution", "DeepLift", "LRP", "AttentionRollout")
 
 
 class Cost(NamedTuple):

@@ -13,7 +13,7 @@ import torch
 from seann import store
 from seann.basics.errors import InputError, blame
 from seann.basics.seeds import global_seed
-from seann.basics.spelling import hint, spelled
+from seann.basics.spelling import hint
 from seann.config.heatmaps import forward_heatmaps
 from seann.config.sections import CustomModel, OwnModel, SklearnModel, section_of
 from seann.config.tasks import Returns
@@ -36,7 +36,6 @@ from seann.pipeline.steps.network import checked_predictor, require_examples, so
 from seann.pipeline.steps.settings import DataSettings
 from seann.pipeline.study import Experiment
 from seann.pipeline.watching import Watch
-from seann.plugins.captum_names import GRADIENT_METHODS
 from seann.plugins.loading import bind, load
 
 
@@ -89,10 +88,12 @@ def check(config: Config, data_files: Sequence[str] = ()) -> Checked:
     if "gradients" in lacking and config.has_default_gradient_methods:
         heatmaps = forward_heatmaps("places" not in lacking)
         config = config.with_heatmaps(heatmaps)
+    aims: dict[str, set[str]] = {}  # what each method optimises, itself or through its inputs
     for name, entry in config.methods.items():
         with blame(f"{section_of(entry)}.{name}"):
-            check_entry(entry, lacking)
-        if spelled(entry.plugin, GRADIENT_METHODS) in GRADIENT_METHODS:
+            cls = check_entry(entry, lacking)
+        aims[name] = set(cls.optimises).union(*(aims[source] for source in getattr(entry, "of", [])))
+        if "gradients" in cls.check(entry.plugin, entry.params) and ":" not in entry.plugin:
             Method(name, entry, model, Context(features, config.seed)).prepare(model.place(inputs))
     scales = {}
     for name, metric in config.metrics.items():
@@ -102,6 +103,10 @@ def check(config: Config, data_files: Sequence[str] = ()) -> Checked:
     found = Answer(
         read=read,
         scales=scales,
+        optimised={
+            name: [key for key, metric in config.metrics.items() if metric.identity(key) in own]
+            for name, own in aims.items()
+        },
         heatmaps=heatmaps,
         row_seconds=row_seconds,
         preparing_seconds=preparing_seconds(config, read["split"], RowTimes(row_seconds, 2.5 * row_seconds)),

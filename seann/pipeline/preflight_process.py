@@ -30,6 +30,7 @@ class Answer(BaseModel):
 
     read: dict[str, Any]  # what was read, and what the model is
     scales: dict[str, Scale]  # of each metric
+    optimised: dict[str, list[str]]  # by method: the metrics that it works on directly
     heatmaps: dict[str, Any] | None  # to use in place of the default ones, which need a gradient that the model lacks
     row_seconds: float  # roughly, of a forward row
     preparing_seconds: float  # and of training and testing

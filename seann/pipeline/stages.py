@@ -285,6 +285,7 @@ class Run:
             score_keys=self.score_keys,
             sources={name: getattr(entry, "of", []) for name, entry in self.config.methods.items()},
             scales=self.answer.scales,
+            optimised=self.answer.optimised,
         )
 
 

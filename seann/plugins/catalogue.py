@@ -17,6 +17,10 @@ BUILT_IN = {
     "explainers": {
         **dict.fromkeys(CAPTUM_METHODS, "seann.explainers.captum:CaptumExplainer"),
         **_within("explainers.controls", "Random", "Centre", "Edges"),
+        **_within("explainers.rise", "RISE"),
+        **_within("explainers.extremal", "ExtremalPerturbation"),
+        **_within("explainers.relevance", "LRP"),
+        **_within("explainers.rollout", "AttentionRollout"),
         **_within("explainers.search", "GreedySearch"),
         **_within("explainers.imported", "Imported"),
     },
@@ -32,7 +36,7 @@ BUILT_IN = {
         **_metrics("subsets", "faithfulness_correlation", "infidelity"),
         **_metrics("robustness", "sensitivity", "randomisation"),
         **_metrics("shape", "complexity", "sparseness"),
-        **_metrics("localisation", "pointing_game", "relevance_mass", "jaccard"),
+        **_metrics("localisation", "pointing_game", "relevance_mass", "jaccard", "mask_auc"),
     },
 }
 

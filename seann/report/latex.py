@@ -5,6 +5,7 @@ import pandas as pd
 from seann.report import tables
 from seann.report.tables import number
 
+_MARK = r"$^\dagger$"
 _ESCAPES = str.maketrans(
     {
         **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -20,7 +21,7 @@ def as_latex(summary: pd.DataFrame) -> str:
     arrows = summary.groupby("metric")["better"].first().map({"lower": r" $\downarrow$", "higher": r" $\uparrow$"})
     blocks = [(name, tables.wide(own, _entries(own))) for name, own in tables.by_experiment(summary).items()]
     if len(ranks := tables.mean_ranks(summary)):
-        blocks.append(("Mean rank", tables.wide(ranks, [f"{rank:.2f}" for rank in ranks["mean_rank"]])))
+        blocks.append(("Mean rank", tables.rank_grid(ranks, _MARK)))
     lines = [
         rf"\begin{{tabular}}{{l{'r' * len(metrics)}}}",
         r"\toprule",
@@ -29,20 +30,27 @@ def as_latex(summary: pd.DataFrame) -> str:
     for name, grid in blocks:
         lines.append(r"\midrule")
         if name is not None:
-            lines.append(_line(rf"\multicolumn{{{len(metrics) + 1}}}{{l}}{{\emph{{{_escaped(name)}}}}}"))
+            lines.append(_line(_across(rf"\emph{{{_escaped(name)}}}", metrics)))
         lines += [
             _line(_escaped(str(method)), *row)
             for method, row in grid.reindex(columns=metrics, fill_value="").iterrows()
         ]
-    return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"]) + "\n"
+    lines.append(r"\bottomrule")
+    if any(tables.marks(summary)):
+        lines.append(_line(_across(rf"\scriptsize {_MARK} The method optimises this score.", metrics)))
+    return "\n".join([*lines, r"\end{tabular}"]) + "\n"
+
+
+def _across(text: str, metrics: list[str]) -> str:
+    return rf"\multicolumn{{{len(metrics) + 1}}}{{l}}{{{text}}}"
 
 
 def _entries(summary: pd.DataFrame) -> list[str]:
     entries = []
-    for row in summary.assign(rank=summary["rank"].fillna(0)).itertuples():
+    for row in summary.assign(rank=summary["rank"].fillna(0), mark=tables.marks(summary, _MARK)).itertuples():
         mean, low, high = (number(value).replace("-", "$-$") for value in (row.mean, row.ci_low, row.ci_high))
         mean = rf"\textbf{{{mean}}}" if row.rank == 1 else mean
-        entries.append(rf"{mean} {{\scriptsize ({low}, {high})}}")
+        entries.append(rf"{mean}{row.mark} {{\scriptsize ({low}, {high})}}")
     return entries
 
 

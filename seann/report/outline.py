@@ -14,6 +14,7 @@ class Outline(BaseModel):
     score_keys: dict[str, dict[str, str]]  # by method and then metric: the name of those scores in their artifact
     sources: dict[str, list[str]]  # the methods whose maps each method combines
     scales: dict[str, Scale]  # of each metric
+    optimised: dict[str, list[str]]  # by method: the metrics that it works on directly
 
 
 class RunFiles(TypedDict):

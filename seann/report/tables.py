@@ -52,6 +52,15 @@ def wide(summary: pd.DataFrame, entries: list[str]) -> pd.DataFrame:
     return grid.loc[summary["method"].unique(), summary["metric"].unique()].fillna("")
 
 
+def marks(summary: pd.DataFrame, mark: str = "†") -> list[str]:
+    """For each row: `mark` where the method optimises that metric."""
+    return [mark if optimised else "" for optimised in summary.get("optimised", [False] * len(summary))]
+
+
+def rank_grid(ranks: pd.DataFrame, mark: str = "†") -> pd.DataFrame:
+    return wide(ranks, [f"{rank:.2f}{own}" for rank, own in zip(ranks["mean_rank"], marks(ranks, mark), strict=True)])
+
+
 def mean_ranks(summary: pd.DataFrame) -> pd.DataFrame:
     """A row for each method and metric that has one."""
     if "mean_rank" not in summary:

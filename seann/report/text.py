@@ -12,6 +12,8 @@ def as_text(summary: pd.DataFrame, claims: pd.DataFrame, failed: Mapping[str, st
     """`failed` names the samples that are left out, each with where the model gave NaN."""
     blocks = [_heading(name, own) + _means(own) for name, own in tables.by_experiment(summary).items()]
     lines = ["\n\n".join(blocks), "* no other method is significantly better"]
+    if any(tables.marks(summary)):
+        lines.append("† the method optimises this score, so judge it by the others")
     if summary["undefined"].any():
         lines.append("An undefined score counts as the worst, unless no method has a score for that sample.")
     named = ", ".join(f"{sample!r} ({where})" for sample, where in list(failed.items())[:5]) + ", ..." * (
@@ -33,7 +35,8 @@ def _heading(name: str | None, summary: pd.DataFrame) -> str:
 
 def _means(summary: pd.DataFrame) -> str:
     best = summary["rank"].fillna(0) == 1
-    entries = [number(mean) + ("*" if top else " ") for mean, top in zip(summary["mean"], best, strict=True)]
+    signs = [("*" if top else "") + mark for top, mark in zip(best, tables.marks(summary), strict=True)]
+    entries = [number(mean) + own.ljust(max(map(len, signs))) for mean, own in zip(summary["mean"], signs, strict=True)]
     grid, by_method = tables.wide(summary, entries), summary.groupby("method")
     grid["seconds"] = by_method["seconds"].first().map(number)
     grid["blank maps"], grid["undefined"] = by_method["constant_maps"].first(), by_method["undefined"].sum()
@@ -41,7 +44,7 @@ def _means(summary: pd.DataFrame) -> str:
 
 
 def _ranks(ranks: pd.DataFrame) -> str:
-    grid, by_metric = tables.wide(ranks, [f"{rank:.2f}" for rank in ranks["mean_rank"]]), ranks.groupby("metric")
+    grid, by_metric = tables.rank_grid(ranks), ranks.groupby("metric")
     tests = {
         "critical difference": by_metric["critical_difference"].first().map("{:.2f}".format),
         "Friedman's p": by_metric["friedman_p"].first().map(number),

@@ -56,6 +56,7 @@ def _tables(runs: list[Results], first: RunSettings, is_single: bool) -> tuple[p
     pairs = statistics.compare(scores, scales)
     costs = pd.concat(run.costs() for run in runs).groupby("method").agg(_COSTS)
     summary = statistics.ranked(scores, pairs, scales, first.outline.seed).join(costs, "method")
+    summary["optimised"] = [row.metric in first.outline.optimised[row.method] for row in summary.itertuples()]
     return scores, summary, pairs, verdicts.judge(first.claims, pairs, scales)
 
 
