@@ -46,5 +46,6 @@ metrics:
   infidelity: {}
   sensitivity: {}
   randomisation: {}
+  mosaic: {}
   complexity: {}
   sparseness: {}

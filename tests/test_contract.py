@@ -112,7 +112,7 @@ def scores_of(metric, case, samples, others=()):
 
 
 @pytest.mark.parametrize("kind", CASES)
-@pytest.mark.parametrize("metric", BUILT_IN["metrics"])
+@pytest.mark.parametrize("metric", [name for name in BUILT_IN["metrics"] if name != "mosaic"])
 def test_every_metric_on_every_kind_of_features(metric, kind):
     case = CASES[kind]()
     if metric in REFUSED_METRICS[kind]:
@@ -145,7 +145,7 @@ def all_maps(model, x):
 
 def all_scores(model, x):
     maps = {"m": torch.rand(2, 6, generator=torch.Generator().manual_seed(0))}
-    metrics = [name for name in BUILT_IN["metrics"] if name not in ("sensitivity", "randomisation")]
+    metrics = [name for name in BUILT_IN["metrics"] if name not in ("sensitivity", "randomisation", "mosaic")]
     return seann.evaluate(model, x, maps, metrics=metrics, masks=x[:, 0] > 0.5, grid=(2, 3))["value"]
 
 

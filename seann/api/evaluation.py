@@ -1,6 +1,6 @@
 """Score maps that are in memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from seann.models.predictor import Predictor
 from seann.models.targets import as_places, classes_of
 from seann.report.statistics import long_table
 
-_EXPLAIN_AGAIN = ("get_sensitivity", "get_randomisation")
+_EXPLAIN_AGAIN = ("get_sensitivity", "get_randomisation", "get_mosaic")
 
 
 @full_precision()
@@ -35,6 +35,7 @@ def evaluate(
     metrics: Sequence[str] | Mapping[str, Any] = ("deletion", "insertion", "sparseness"),
     *,
     masks: Any = None,
+    background: Any = None,
     task: str | None = None,
     grid: int | Sequence[int] | None = None,
     separate_channels: bool | None = None,
@@ -66,7 +67,8 @@ def evaluate(
     names = [str(sample) for sample in samples]
     features = options.features(x, _limits(value_range, x))
     masks = None if masks is None else features.masks(checked(masks, "masks", x.device, names))
-    context, lacking = Context(features, options.seed), obstacles(predictor, features, masks is not None)
+    context = Context(features, options.seed, background=_drawing_from(background, x, options.seed))
+    lacking = obstacles(predictor, features, masks is not None)
     scorers = _scorers(metrics, predictor, context, lacking, any(map(callable, attributions.values())))
     labels = predictor.targets(x, target, classes_of(model))
 
@@ -93,6 +95,15 @@ def evaluate(
     table = long_table(values, samples, list(maps), list(scorers))
     table.attrs["scales"] = {key: list(scorer.scale) for key, scorer in scorers.items()}
     return table
+
+
+def _drawing_from(background: Any, x: Tensor, seed: int) -> Callable[[int], Tensor] | None:
+    if background is None:
+        return None
+    others = checked(background, "background", x.device)
+    if others.shape[1:] != x.shape[1:] or len(others) == 0:
+        raise InputError(f"background has shape {tuple(others.shape)}; expected some samples of {tuple(x.shape[1:])}")
+    return lambda count: others[np.random.default_rng(seed).permutation(len(others))[:count]]
 
 
 def _limits(value_range: Any, x: Tensor) -> Tensor | None:

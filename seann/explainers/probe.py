@@ -9,7 +9,7 @@ from torch import Tensor
 from seann.features.space import FeatureSpace
 from seann.features.values import ValueSpace
 from seann.models.masking import over_draws
-from seann.models.predictor import Predictor, pick
+from seann.models.predictor import Predictor
 from seann.submodular.dsf import Array
 from seann.submodular.greedy import top
 
@@ -101,10 +101,8 @@ class Probe:
         logits = torch.cat([over_draws(side, len(self.inputs)) for side in passed])
         if self.clean is not None:
             margins = self.model.response(logits, self.labels, self.clean)
-        elif self.model.task == "multilabel":
-            margins = pick(logits, self.labels)
         else:
-            margins = pick(logits, self.labels) - logits.scatter(1, self.labels[:, None], -torch.inf).logsumexp(1)
+            margins = self.model.log_odds(logits, self.labels)
         return margins.view(2, -1) * margins.new_tensor([[1], [-1]])
 
     def _showing(self, shown: Tensor, fill: Tensor | None) -> Tensor:

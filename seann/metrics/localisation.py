@@ -31,11 +31,15 @@ class PointingGame(Localisation):
         return _where_defined((inside / sizes * (explained.batch.ranks(density) == 0)).sum(1), attributions, inside)
 
 
+def relevance_mass(explained: Explained) -> Tensor:
+    density, inside, sizes = _cells(explained)
+    positive = density.double().clamp(min=0)
+    return _where_defined((positive * inside).sum(1) / (positive @ sizes), explained.maps, inside)
+
+
 class RelevanceMass(Localisation):
-    def get_relevance_mass(self, attributions: Tensor, explained: Explained) -> Tensor:
-        density, inside, sizes = _cells(explained)
-        positive = density.double().clamp(min=0)
-        return _where_defined((positive * inside).sum(1) / (positive @ sizes), attributions, inside)
+    def get_relevance_mass(self, _: Tensor, explained: Explained) -> Tensor:
+        return relevance_mass(explained)
 
 
 class Jaccard(Localisation):
@@ -48,15 +52,17 @@ class Jaccard(Localisation):
         return _where_defined(shared / (2 * area - shared), attributions, inside)
 
 
+def mask_auc(explained: Explained) -> Tensor:
+    density, inside, sizes = _cells(explained)
+    levels, order = density.sort()
+    inside, outside = inside.gather(1, order), (sizes - inside).gather(1, order)
+    # For each cell, the places outside the mask that lie lower, and half of those that tie with it.
+    counted = torch.nn.functional.pad(outside.cumsum(1), (1, 0))
+    lower, not_higher = (counted.gather(1, torch.searchsorted(levels, levels, side=side)) for side in ("left", "right"))
+    wins = (inside * (lower + not_higher) / 2).sum(1)
+    return _where_defined(wins / (inside.sum(1) * outside.sum(1)), explained.maps, inside)
+
+
 class MaskAuc(Localisation):
-    def get_mask_auc(self, attributions: Tensor, explained: Explained) -> Tensor:
-        density, inside, sizes = _cells(explained)
-        levels, order = density.sort()
-        inside, outside = inside.gather(1, order), (sizes - inside).gather(1, order)
-        # For each cell, the places outside the mask that lie lower, and half of those that tie with it.
-        counted = torch.nn.functional.pad(outside.cumsum(1), (1, 0))
-        lower, not_higher = (
-            counted.gather(1, torch.searchsorted(levels, levels, side=side)) for side in ("left", "right")
-        )
-        wins = (inside * (lower + not_higher) / 2).sum(1)
-        return _where_defined(wins / (inside.sum(1) * outside.sum(1)), attributions, inside)
+    def get_mask_auc(self, _: Tensor, explained: Explained) -> Tensor:
+        return mask_auc(explained)

@@ -52,6 +52,10 @@ class Dataset(ABC):
     def inputs(self, indices: np.ndarray) -> np.ndarray:
         return self.reader.as_inputs(self.raw(indices), self.preprocessing)
 
+    def marked(self, indices: np.ndarray) -> np.ndarray:
+        """Which samples carry the config's `data.marker`. Only asked for if it has one."""
+        raise NotImplementedError
+
     def masks(self, indices: np.ndarray) -> np.ndarray:
         """Booleans over the inputs, empty for a sample that has none. Only asked for if `has_masks`."""
         raise NotImplementedError

@@ -26,6 +26,7 @@ class Context:
     features: FeatureSpace | None = None
     seed: int = 0
     training_data: Callable[[int], tuple[Tensor, Tensor]] | None = None
+    background: Callable[[int], Tensor] | None = None  # up to so many other inputs, the same for every sample
 
 
 class Plugin:

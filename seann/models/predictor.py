@@ -192,6 +192,12 @@ class Predictor(nn.Module):
             return -pick(logits - clean, labels).abs()
         return pick(logits.softmax(-1) if self.task == "classification" else logits.sigmoid(), labels)
 
+    def log_odds(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """(N,): of each target class, or label."""
+        if self.task == "multilabel":
+            return pick(logits, labels)
+        return pick(logits, labels) - logits.scatter(1, labels[:, None], -torch.inf).logsumexp(1)
+
     def in_groups(self, function: Callable[..., Tensor], rows_each: int, *tensors: Tensor) -> Tensor:
         """Call `function` on groups of samples that fit the budget.
 

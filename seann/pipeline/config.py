@@ -39,7 +39,7 @@ class Config(Section):
     seed: Seed = 0
     device: Literal["auto", "cpu", "cuda"] = "auto"
     samples: Samples | Literal["all"] = 256
-    select: Literal["all", "correct", "wrong"] = "all"
+    select: Literal["all", "correct", "wrong", "marked"] = "all"
     target: NonNegativeInt | Literal["predicted", "true"] | str = "predicted"
     grid: Cells | None = None
     separate_channels: bool | None = None
@@ -81,6 +81,8 @@ class Config(Section):
             raise ValueError(f"model.kind: {self.data.kind} data needs {', '.join(self.modality.models)} or custom")
         if self.data.task == "regression" and self.select != "all":
             raise ValueError("select: this needs classes, and the task is regression")
+        if self.select == "marked" and not getattr(self.data, "marker", None):
+            raise ValueError("select: `marked` needs a `data.marker`")
         cells = self.grid**self.modality.fewest_axes if isinstance(self.grid, int) else math.prod(self.grid or ())
         if cells > MOST_FEATURES:
             raise ValueError(f"grid: {cells:,} cells is past the limit of {MOST_FEATURES:,}")

@@ -108,7 +108,10 @@ class _Rehearsal:
         self, config: Config, model: Predictor, inputs: Tensor, features: FeatureSpace, times: RowTimes
     ) -> None:
         self.config, self.model, self.inputs, self.features, self.times = config, model, inputs, features, times
-        self.context, self.stand_in = Context(features, config.seed), _stand_in(model, inputs)
+        self.context, self.stand_in = (
+            Context(features, config.seed, background=lambda _: inputs),
+            _stand_in(model, inputs),
+        )
         self.labels, self.ids = torch.zeros(len(inputs), dtype=torch.long), [str(row) for row in range(len(inputs))]
         self.maps = torch.rand(len(inputs), features.n)  # for any method's, since only the cost matters
         self.times_explained = 1

@@ -195,7 +195,7 @@ class Run:
             self.methods[name] = Method(name, entry, maps, behind, Code("", []))
             return
         origin, is_ensemble = self.keys.method(name, entry), isinstance(entry, EnsembleEntry)
-        key = digest(upstream, origin.digest, self.training_key(entry))
+        key = digest(upstream, origin.digest, self.data_behind(name, entry))
         maps = self._stage("ensembles" if is_ensemble else "heatmaps", name, key)
         self.methods[name] = Method(name, entry, maps, behind, origin)
         settings = MapSettings(name=name, entry=entry, **dict(self.model_settings)).as_json()
@@ -207,7 +207,7 @@ class Run:
                 maps.kind,
                 maps.label,
                 shard.name,
-                inputs=self.model_and_shard(shard.name, [entry]) | {"sources": sources},
+                inputs=self.model_and_shard(shard.name, [(name, entry)]) | {"sources": sources},
                 outputs={"maps": self.file(maps, shard.name)},
                 settings=settings,
                 sources=self.keys.model.files + origin.files,
@@ -239,7 +239,7 @@ class Run:
         origins, scores = {name: self.keys.metric(name) for name in self.config.metrics}, {}
         for method in self.methods.values():
             for metric, entry in self.config.metrics.items():
-                key = digest(method.maps.label, origins[metric].digest, self.training_key(entry))
+                key = digest(method.maps.label, origins[metric].digest, self.data_behind(metric, entry))
                 self.score_keys[method.name][metric] = key
                 scores[key] = Score(self, method, metric, entry, origins[metric])
         self.scores = [
@@ -253,13 +253,14 @@ class Run:
     def file(self, stage: Stage, shard: str) -> str:
         return self.schedule.path(stage.kind, stage.label, shard)
 
-    def training_key(self, entry: Entry | MetricEntry) -> str | None:
-        """A user's plugin may ask for training samples, and then depends on all the data."""
+    def data_behind(self, name: str, entry: Entry | MetricEntry) -> str | None:
+        """The data's key, for an entry that sees other samples: a mosaic, or a plugin that may ask for some."""
         may_ask = ":" in (entry.plugin or "") and self.answer.read["split"]["train"] > 0
-        return self.data_key if may_ask else None
+        is_mosaic = isinstance(entry, MetricEntry) and entry.identity(name) == "mosaic"
+        return self.data_key if may_ask or is_mosaic else None
 
-    def model_and_shard(self, shard: str, entries: Iterable[Entry | MetricEntry]) -> dict[str, Any]:
-        training = [self.dataset] * any(map(self.training_key, entries))
+    def model_and_shard(self, shard: str, entries: Iterable[tuple[str, Entry | MetricEntry]]) -> dict[str, Any]:
+        training = [self.dataset] * any(self.data_behind(*named) for named in entries)
         files = {"samples": self.file(self.samples, shard), "weights": self.weights}
         return files | {"training": training, "fetched": self.fetched if training else []}
 
@@ -309,7 +310,7 @@ def add_scoring(schedule: Schedule) -> None:
                 "metrics",
                 file.label,
                 shard,
-                inputs=run.model_and_shard(shard, [*entries.values(), *metrics.values()]) | {"maps": maps},
+                inputs=run.model_and_shard(shard, [*entries.items(), *metrics.items()]) | {"maps": maps},
                 outputs={"scores": schedule.path("metrics", file.label, shard)},
                 settings=settings.as_json(),
                 sources=sorted({path for origin in origins for path in origin.files}),

@@ -36,6 +36,7 @@ BUILT_IN = {
         **_metrics("subsets", "faithfulness_correlation", "infidelity"),
         **_metrics("robustness", "sensitivity", "randomisation"),
         **_metrics("shape", "complexity", "sparseness"),
+        **_metrics("mosaic", "mosaic"),
         **_metrics("localisation", "pointing_game", "relevance_mass", "jaccard", "mask_auc"),
     },
 }

@@ -13,5 +13,5 @@ SCALES = {
     **dict.fromkeys(("aupc", "sufficiency", "infidelity", "sensitivity", "complexity"), Scale("lower")),
     **dict.fromkeys(("insertion", "comprehensiveness", "monotonicity", "sparseness"), Scale("higher", 0)),
     **dict.fromkeys(("faithfulness_correlation", "pointing_game", "relevance_mass", "jaccard"), Scale("higher", 0)),
-    "mask_auc": Scale("higher", 0),
+    **dict.fromkeys(("mask_auc", "mosaic"), Scale("higher", 0)),
 }

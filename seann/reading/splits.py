@@ -53,6 +53,11 @@ def strata(labels: np.ndarray) -> np.ndarray:
     return labels if labels.dtype.kind == "i" else np.zeros(len(labels), int)
 
 
+def draw_of(sample: str, purpose: str) -> float:
+    """In 0..1, from a sample's id alone."""
+    return int(hashlib.sha256(f"{purpose} {sample}".encode()).hexdigest()[:12], 16) / 16**12
+
+
 def queue(ids: Iterable[str], seed: int) -> np.ndarray:
     """The order in which held-out samples are explained: random, so that any first few are a fair sample."""
     return np.argsort([hashlib.sha256(f"{seed} {sample}".encode()).hexdigest() for sample in ids])

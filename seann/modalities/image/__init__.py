@@ -6,7 +6,7 @@ from pydantic import Field
 from pydantic import model_validator as validator
 
 from seann.config.files import WORKFLOW
-from seann.config.schema import Share
+from seann.config.schema import Section, Share
 from seann.config.sections import ColumnNames, DataSection, SheetData, Splits
 from seann.config.tasks import GivenTask
 from seann.modalities import tiled
@@ -15,11 +15,18 @@ from seann.modalities.modality import Modality
 BUNDLED = str(WORKFLOW / "resources" / "fashion_mnist")
 
 
+class Marker(Section):
+    on: str = Field(alias="class")
+    share: Share = 1  # of that class's pictures
+    side: Annotated[float, Field(gt=0, le=0.5)] = 1 / 7  # of the picture's shorter side
+
+
 class FashionData(DataSection):
     kind: Literal["fashion_mnist"]
     task: Literal["classification"] = "classification"
     full: bool = False
     download: bool = False
+    marker: Marker | None = None
 
     @validator(mode="after")
     def _bundled(self) -> Self:
@@ -36,6 +43,7 @@ class ImageData(SheetData):
     bits: Annotated[int, Field(ge=8, le=16)] | None = None
     test_share: Share | None = None
     download: bool = False
+    marker: Marker | None = None
 
     @validator(mode="after")
     def _has_a_source(self) -> Self:

@@ -10,7 +10,7 @@ from seann.basics.errors import blame
 from seann.config.sections import FeatureSettings
 from seann.features.tiling import Tiling
 from seann.modalities import tiled
-from seann.modalities.image import BUNDLED, FashionData, ImageData, fashion
+from seann.modalities.image import BUNDLED, FashionData, ImageData, fashion, marker
 from seann.modalities.image.archives import ARCHIVES
 from seann.modalities.image.cropping import Cropping
 from seann.modalities.image.folders import Item
@@ -28,6 +28,9 @@ def reader_of(data: FashionData | ImageData) -> Reader:
 class _PictureReader(Reader):
     usual_input = (3, 224)  # a custom model's channels and side, unless the config gives them
 
+    def __init__(self, data: FashionData | ImageData) -> None:
+        self.marker = data.marker
+
     def check_model(self, model: Any) -> None:
         self.preprocessing(model, {})
 
@@ -41,6 +44,27 @@ class _PictureReader(Reader):
 
 
 class _Pictures(Dataset):
+    """A marker is planted after cropping, and its mask takes the place of any other."""
+
+    reader: _PictureReader
+
+    def __init__(self, arrays: Arrays, reader: _PictureReader, preprocessing: Preprocessing) -> None:
+        super().__init__(arrays, reader, preprocessing)
+        if reader.marker:
+            marker.require_class(reader.marker, self.arrays)
+
+    @property
+    def has_masks(self) -> bool:
+        return self.reader.marker is not None
+
+    def marked(self, indices: np.ndarray) -> np.ndarray:
+        assert self.reader.marker
+        return marker.marked(self.reader.marker, self.arrays, indices)
+
+    def masks(self, indices: np.ndarray) -> np.ndarray:
+        assert self.reader.marker
+        return self.marked(indices)[:, None, None] & marker.square(self.reader.marker, self.shape[1:])[0]
+
     @property
     def cropping(self) -> Cropping:
         return Cropping(**self.preprocessing or {})
@@ -54,6 +78,12 @@ class _Pictures(Dataset):
 
     def raw(self, indices: np.ndarray) -> np.ndarray:
         """Bytes (N, C, H, W)."""
+        if self.reader.marker is None:
+            return self.unmarked(indices)
+        pattern = marker.square(self.reader.marker, self.shape[1:])[1]
+        return np.where(self.masks(indices)[:, None], pattern, self.unmarked(indices))
+
+    def unmarked(self, indices: np.ndarray) -> np.ndarray:
         return np.array([self.cropping.pixels(self.picture(index)) for index in indices], np.uint8).reshape(
             -1, *self.shape
         )
@@ -68,6 +98,7 @@ class FashionReader(_PictureReader):
     is_self_contained = True
 
     def __init__(self, data: FashionData) -> None:
+        super().__init__(data)
         self.path = data.path
 
     @property
@@ -95,9 +126,9 @@ class _FashionPictures(_Pictures):
     def picture(self, index: int) -> Image.Image:
         return Image.fromarray(self.arrays["pixels"][index])
 
-    def raw(self, indices: np.ndarray) -> np.ndarray:
+    def unmarked(self, indices: np.ndarray) -> np.ndarray:
         pixels = self.arrays["pixels"]
-        return pixels[indices, None] if self.shape == (1, *pixels.shape[1:]) else super().raw(indices)
+        return pixels[indices, None] if self.shape == (1, *pixels.shape[1:]) else super().unmarked(indices)
 
 
 class ArchiveReader(_PictureReader):
@@ -106,6 +137,8 @@ class ArchiveReader(_PictureReader):
     is_to_download = True
 
     def __init__(self, data: ImageData) -> None:
+        super().__init__(data)
+        self.marker = None  # the stand-ins lack its class
         self.archive, self.classes = ARCHIVES[data.kind], data.classes
 
     def download(self, folder: Path) -> Path:
@@ -135,6 +168,7 @@ class FileReader(_PictureReader):
     by_sample = True
 
     def __init__(self, data: ImageData) -> None:
+        super().__init__(data)
         self.data, self.root = data, root_of(data)
 
     def sources(self, digests: Digests) -> Any:
@@ -159,7 +193,7 @@ class _FilePictures(_Pictures):
 
     @property
     def has_masks(self) -> bool:
-        return bool(any(self.arrays["masks"]) or not np.isnan(self.arrays["boxes"]).all())
+        return bool(super().has_masks or any(self.arrays["masks"]) or not np.isnan(self.arrays["boxes"]).all())
 
     @property
     def common(self) -> list[Any]:
@@ -173,6 +207,8 @@ class _FilePictures(_Pictures):
     def masks(self, indices: np.ndarray) -> np.ndarray:
         from seann.modalities.image.pictures import box_mask, read_mask
 
+        if self.reader.marker:
+            return super().masks(indices)
         masks = np.zeros((len(indices), *self.cropping.size), bool)
         for mask, index in zip(masks, indices, strict=True):
             size, root, file = self.picture(index).size, self.reader.root, self.arrays["masks"][index]

@@ -12,6 +12,7 @@ from seann import store
 from seann.basics.errors import InputError
 from seann.config.sections import SklearnModel
 from seann.features.samples import Samples
+from seann.modalities.reader import Dataset
 from seann.models import architectures, estimators
 from seann.models.check import Findings
 from seann.models.plugin import Context
@@ -52,20 +53,30 @@ def open_shard(samples: str, weights: list[str], training: list[str], settings: 
         return torch.from_numpy(array).to(device)
 
     @cache
+    def dataset() -> Dataset:
+        return reader.open(store.Artifact(training[0]), preprocessing)
+
+    def drawn(indices: np.ndarray, count: int) -> np.ndarray:
+        return np.random.default_rng(settings.seed).permutation(indices)[:count]
+
+    @cache
     def training_data(count: int) -> tuple[Tensor, Tensor]:
-        if not training:
+        if not training or len(dataset().train) == 0:
             raise InputError("no sample is set aside for training; set `data.test_share` below 1")
-        data = reader.open(store.Artifact(training[0]), preprocessing)
-        chosen = np.random.default_rng(settings.seed).permutation(data.train)[:count]
+        data, chosen = dataset(), drawn(dataset().train, count)
         labels = shard["outputs"][data.labels[chosen]] if data.labels.dtype.kind == "i" else data.labels[chosen]
         return placed(data.inputs(chosen)), placed(labels)
+
+    def background(count: int) -> Tensor:
+        data = dataset()
+        return placed(data.inputs(drawn(data.train if len(data.train) else data.test, count)))
 
     inputs = placed(reader.as_inputs(shard["inputs"], preprocessing))
     fitted = _fitted(settings.model, stored_state(settings.model, weights), inputs)
     model = Predictor.known(fitted, Findings.from_json(str(shard["findings"])), settings.rows, features)
     masks = features.masks(placed(shard["masks"])) if "masks" in shard else None
     own = Samples(features, model.place(inputs), placed(shard["targets"]), shard["ids"].tolist(), masks)
-    return Shard(model, Context(features, settings.seed, training_data), own)
+    return Shard(model, Context(features, settings.seed, training_data, background), own)
 
 
 def _fitted(model: Any, state: dict[str, Tensor], like: Tensor) -> Any:

@@ -19,7 +19,9 @@ def cut(dataset: str, predictions: str, samples: str, settings: ShardSettings) -
     data = settings.reader.open(store.Artifact(dataset), json.loads(str(tested["preprocessing"])))
     order = queue(data.arrays["ids"][data.test], settings.seed)
     eligible = tested["finite"]
-    if settings.select != "all":
+    if settings.select == "marked":
+        eligible = eligible & data.marked(data.test)
+    elif settings.select != "all":
         eligible = eligible & (tested["right"] == (settings.select == "correct"))
     if not eligible.any():
         raise InputError(f"select: {settings.select} leaves none of the {len(data.test)} held-out samples")

@@ -54,7 +54,7 @@ class ModelSettings(WithData):
 
 
 class ShardSettings(WithData):
-    select: Literal["all", "correct", "wrong"]
+    select: Literal["all", "correct", "wrong", "marked"]
     target: int | str
     features: FeatureSettings
     places: list[int] = []  # the shard's, in the queue of held-out samples
