@@ -3,7 +3,7 @@ name: paper_small
 seeds: [0, 1, 2]
 
 experiments:
-  fashion_mnist: {from: configs/fashion_mnist.yaml, data: {kind: fashion_mnist}, samples: 200}
+  fashion_mnist: {from: configs/fashion_mnist.yaml, data: {kind: fashion_mnist}, samples: 170}
 
 claims:
   SEA-NN is more specific than its inputs:
