@@ -12,6 +12,6 @@ explainers:
   lrp: {class: LRP}
   rise: {class: RISE, params: {masks: 1000}}
   random: {class: Random}
-  edges: {class: Edges} # finds the marker without the model
+  edges: {class: Edges}
 
-metrics: [mask_auc, relevance_mass, pointing_game, mosaic]
+metrics: [mask_auc, relevance_mass, pointing_game]

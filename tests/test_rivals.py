@@ -52,9 +52,9 @@ def test_an_extremal_mask_has_the_area_asked_for():
     np.testing.assert_allclose((masks[0] > 0.5).float().mean((1, 2)), [0.1, 0.3], atol=0.04)
 
 
-def test_rise_gives_a_constant_model_its_probability_everywhere():
+def test_rise_gives_a_constant_model_a_flat_map_however_few_its_masks():
     found = maps_of(RISE, lambda x: 0 * x[:, 0, 0, :2] + torch.tensor([0, 2.0]), torch.rand(1, 1, 9, 14), masks=50)
-    np.testing.assert_allclose(found, torch.tensor(2.0).sigmoid(), rtol=1e-6)
+    np.testing.assert_allclose(found, 0, atol=1e-9)
 
 
 def with_used_norms(model):

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import torch
 from pydantic import Field
 from torch import Tensor
-from torch.nn.functional import interpolate, unfold
+from torch.nn.functional import interpolate, pad, pixel_shuffle, unfold
 
 from seann.config.limits import Steps
 from seann.config.schema import ProperShare
@@ -17,6 +17,7 @@ from seann.models.predictor import pick
 _STEP, _MOST_BLUR, _FINAL_BLUR = 7 / 224, 20 / 224, 0.09
 _LEVELS = 8  # of blur
 _WIDTH, _REACH, _COLDNESS = 3, 4, 20  # of the smooth maximum, in steps
+_MOST_POINTS = 3  # of a mask from one knot to the next, before it is enlarged to the image
 _RATE, _MOMENTUM, _ITERATIONS = 0.01, 0.9, 800
 _AREA_WEIGHT, _AREA_GROWTH = 300, 1.0035**_ITERATIONS  # at first, and over all iterations
 
@@ -26,7 +27,6 @@ class ExtremalPerturbation(GeneralExplainer):
 
     needs = ("images", "gradients", "classes")
     optimises = ("insertion:blur",)
-    batched = True
 
     def init_explainer(
         self,
@@ -36,10 +36,8 @@ class ExtremalPerturbation(GeneralExplainer):
         self.areas, self.steps = areas, steps
 
     def explain(self, x_in: Tensor, **kwargs: Any) -> Tensor:
-        return self.model.in_groups(self._maps, len(self.areas), x_in, self.labels(x_in, kwargs))
-
-    def _maps(self, inputs: Tensor, labels: Tensor) -> Tensor:
-        return blur(self.masks(inputs, labels).sum(1, keepdim=True), _FINAL_BLUR * min(inputs.shape[2:]), 2)
+        masks = self.masks(x_in, self.labels(x_in, kwargs))
+        return blur(masks.sum(1, keepdim=True), _FINAL_BLUR * min(x_in.shape[2:]), 2)
 
     @torch.enable_grad()
     def masks(self, inputs: Tensor, labels: Tensor) -> Tensor:
@@ -48,29 +46,38 @@ class ExtremalPerturbation(GeneralExplainer):
         widths = torch.linspace(_MOST_BLUR * side, 0, _LEVELS).tolist()
         pyramid = torch.stack([blur(inputs, width, 2) if width else inputs for width in widths], 1)
         lattice = [max(2, round(length / max(1, _STEP * side))) for length in size]
+        finer = min(_MOST_POINTS, max(1, round(_STEP * side)))
         knots = inputs.new_ones(len(inputs), len(self.areas), *lattice, requires_grad=True)
-        places = torch.linspace(1, 0, lattice[0] * lattice[1]).to(inputs)
+        places = torch.linspace(1, 0, lattice[0] * lattice[1] * finer**2).to(inputs)
         wanted = (places < inputs.new_tensor(self.areas)[:, None]).to(inputs)  # a mask's values, when sorted
-        velocity, stretch = None, _ITERATIONS / self.steps  # fewer steps go the same way in longer strides
+        velocity = None
         for step in range(self.steps):
-            coarse = _smooth_maximum(knots)
+            coarse = _smooth_maximum(knots, finer)
             logits = model(_perturbed(pyramid, interpolate(coarse, size, mode="bilinear")))
             miss = (coarse.flatten(2).sort().values - wanted).square().mean(2)
             weight = _AREA_WEIGHT * _AREA_GROWTH ** (step / self.steps)
             reward = pick(logits.view(*knots.shape[:2], -1), labels) - weight * miss
             (slope,) = torch.autograd.grad(reward.sum(), knots)
-            velocity = slope if velocity is None else slope.lerp(velocity, _MOMENTUM**stretch)
-            knots = (knots + _RATE * stretch * velocity).clamp(0, 1).detach().requires_grad_()
-        return interpolate(_smooth_maximum(knots.detach()), size, mode="bilinear")
+            velocity = slope if velocity is None else slope.lerp(velocity, _MOMENTUM)
+            knots = (knots + _RATE * velocity).clamp(0, 1).detach().requires_grad_()
+        return interpolate(_smooth_maximum(knots.detach(), finer), size, mode="bilinear")
 
 
-def _smooth_maximum(knots: Tensor) -> Tensor:
-    """(N, areas, h, w): each knot's value spreads to its neighbours, so that a mask is smooth and still reaches 1."""
-    offsets = torch.arange(-_REACH, _REACH + 1).to(knots)
-    distances = torch.hypot(offsets[:, None], offsets).flatten() / _WIDTH
-    kernel = (-2 * (distances - 0.5).clamp(min=0).square()).exp()[:, None]
-    spread = kernel * unfold(knots.flatten(0, 1)[:, None], 2 * _REACH + 1, padding=_REACH)
-    return (spread * (_COLDNESS * spread).softmax(1)).sum(1).view_as(knots)
+def _smooth_maximum(knots: Tensor, finer: int) -> Tensor:
+    """(N, areas, h, w) -> a finer grid.
+
+    Each knot's value spreads to its neighbours, so that a mask is smooth and still reaches 1.
+    """
+    between = (torch.arange(finer).to(knots) + 0.5) / finer - 0.5
+    along = torch.arange(-_REACH, _REACH + 1).to(knots) - between[:, None]
+    distances = torch.hypot(along[:, None, :, None], along[None, :, None, :]).view(finer**2, -1, 1) / _WIDTH
+    kernel = (-2 * (distances - 0.5).clamp(min=0).square()).exp()
+    padded = pad(
+        knots.flatten(0, 1)[:, None], (_REACH,) * 4, "reflect" if min(knots.shape[2:]) > _REACH else "replicate"
+    )
+    spread = kernel * unfold(padded, 2 * _REACH + 1)[:, None]
+    values = (spread * (_COLDNESS * spread).softmax(2)).sum(2).unflatten(2, knots.shape[2:])
+    return pixel_shuffle(values, finer)[:, 0].unflatten(0, knots.shape[:2])
 
 
 def _perturbed(pyramid: Tensor, masks: Tensor) -> Tensor:

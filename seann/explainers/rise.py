@@ -39,9 +39,8 @@ class RISE(GeneralExplainer):
             shown = shown + masks.double().sum(0)
         # The paper divides by the expected coverage. Each place's own leaves out the noise of the draw.
         maps = weighted / shown.clamp(min=1e-12)
-        if model.task == "regression":  # responses are at most zero, and maps are ranked by magnitude
-            maps = maps - maps.flatten(1).amin(1).view(-1, *[1] * (maps.ndim - 1))
-        return maps
+        # Every place shares in the mean response. That level would hide the differences, in a picture and in a sum.
+        return maps - maps.flatten(1).amin(1).view(-1, *[1] * (maps.ndim - 1))
 
     def _mask(self, lattice: Grid, stream: np.random.Generator) -> Tensor:
         """(C or 1, *size): the lattice enlarged to one cell more than the input, and cut at a random offset."""
