@@ -155,7 +155,7 @@ class Digests:
                     files.append(os.path.realpath(text))
                 elif Path(text).is_dir() and not Path("results").resolve().is_relative_to(Path(text).resolve()):
                     inside = (path for path in Path(text).rglob("*") if "__pycache__" not in path.parts)
-                    found.append({str(path): self.file(path) for path in inside if path.is_file()})
+                    found.append({str(path): self._remembered(path, _content)[1] for path in inside if path.is_file()})
         return Code(digest(found), files)
 
 
