@@ -303,7 +303,7 @@ def test_a_straight_through_gradient_is_kept(step, images):
 
 def test_a_rewrite_that_changes_the_gradient_is_dropped(cnn, images, monkeypatch):
     monkeypatch.setattr(
-        "seann.models.rewrite._fused", lambda n: Around(lambda n, x: n(zoo.Identity.apply(x, torch.clone, 2)), n)
+        "seann.models.rewrite.fused", lambda n: Around(lambda n, x: n(zoo.Identity.apply(x, torch.clone, 2)), n)
     )
     expected = attr.Saliency(copy.deepcopy(cnn).eval()).attribute(images.clone().requires_grad_(), 1)
     torch.testing.assert_close(explain(cnn, "Saliency", images, 1), expected)

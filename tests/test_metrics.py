@@ -242,7 +242,7 @@ def test_localisation_matches_quantus(model, x, maps, metric, oracle, convert):
     np.testing.assert_allclose(ours(model, x, maps, metric, masks=masks), list(map(convert, expected)), atol=1e-6)
 
 
-@pytest.mark.parametrize("metric", BUILT_IN["metrics"])
+@pytest.mark.parametrize("metric", [name for name in BUILT_IN["metrics"] if name != "mosaic"])  # it has its own
 def test_an_exact_explanation_beats_a_random_one(metric):
     """The model adds up a bright patch, whose pixels have falling weights."""
     x, mask = 0.1 * torch.rand(12, 1, 16, 16), torch.zeros(16, 16)
@@ -308,7 +308,7 @@ def test_a_metric_that_does_not_fit_is_refused(metric, message):
 
 @pytest.mark.parametrize("metric", BUILT_IN["metrics"])
 def test_a_blank_map_has_no_score(model, x, metric):
-    assert np.isnan(ours(model, x, lambda _, inputs, __: 0 * inputs, metric, masks=x > 0.5)).all()
+    assert np.isnan(ours(model, x, lambda _, inputs, __: 0 * inputs, metric, masks=x > 0.5, background=x)).all()
 
 
 def test_randomisation_refuses_a_model_whose_weights_it_cannot_reach(model, x):
