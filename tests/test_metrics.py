@@ -308,7 +308,9 @@ def test_a_metric_that_does_not_fit_is_refused(metric, message):
 
 @pytest.mark.parametrize("metric", BUILT_IN["metrics"])
 def test_a_blank_map_has_no_score(model, x, metric):
-    assert np.isnan(ours(model, x, lambda _, inputs, __: 0 * inputs, metric, masks=x > 0.5, background=x)).all()
+    assert np.isnan(
+        ours(model, x, lambda _, inputs, __: 0 * inputs, metric, masks=x > 0.5, options={"background": x})
+    ).all()
 
 
 def test_randomisation_refuses_a_model_whose_weights_it_cannot_reach(model, x):
