@@ -5,6 +5,7 @@ import subprocess
 
 import pandas as pd
 import pytest
+from sklearn.datasets import load_wine
 from test_cache import start_and_hold
 from test_studies import PENGUINS, STUDY, TREE
 from workflow import Project
@@ -30,10 +31,11 @@ class Flaky(seann.GeneralExplainer):
 def test_a_study_gives_the_same_scores_on_a_cluster_where_a_job_fails_once(tmp_path):
     (tmp_path / "cluster").mkdir()
     (tmp_path / "cluster/flaky.py").write_text(FLAKY)
-    sexes = PENGUINS | {"target_col": "sex", "missing": ["NA"]}
+    load_wine(as_frame=True).frame.to_csv(tmp_path / "cluster/wine.csv", index=False)
+    wine = PENGUINS | {"path": "wine.csv", "target_col": "target"}
     experiments = {
         f"{name} {kind}": {"data": data, "model": model}
-        for name, data in {"species": PENGUINS, "sex": sexes}.items()
+        for name, data in {"penguins": PENGUINS, "wine": wine}.items()
         for kind, model in {"net": {"kind": "mlp", "epochs": 5}, "tree": TREE}.items()
     }
     changes = {"seeds": [0, 1, 2], "experiments": experiments, "claims": {}}
