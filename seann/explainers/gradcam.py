@@ -9,6 +9,7 @@ from torch.autograd.graph import get_gradient_edge
 from torch.nn.functional import interpolate
 
 from seann.explainers import layers, rules
+from seann.explainers.layouts import LINEAR_MODES
 from seann.models.predictor import Predictor, pick
 
 
@@ -17,7 +18,7 @@ def attributor(model: Predictor, like: Tensor, name: str | None, guided: bool, o
     fine = rules.guided(model, like) if guided else None
     site, layout = layers.find(model, like, name, "input" if of_input else "output")
     places = tuple(range(2, 2 + len(layout.cells)))
-    linear = ("linear", "bilinear", "trilinear")[len(places) - 1]
+    linear = LINEAR_MODES[len(places)]
 
     def attribute(
         inputs: Tensor,

@@ -15,6 +15,7 @@ from torch import Tensor
 from seann.basics.seeds import generator
 
 ALIGNED = 0.25  # the least correlation, beyond chance, between where the input changed and where the layer did
+LINEAR_MODES = {1: "linear", 2: "bilinear", 3: "trilinear"}  # of `interpolate`, by the number of axes
 _MOST_EXTRA_TOKENS = 16  # class, distillation and register tokens
 
 

@@ -5,7 +5,6 @@ relevance. So the network is traced, and each step becomes a module of its own t
 """
 
 import copy
-from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
@@ -18,6 +17,7 @@ from seann.basics.errors import InputError
 from seann.explainers.base import GeneralExplainer
 from seann.models.predictor import Predictor, pick
 from seann.models.rewrite import behaves_alike, fused
+from seann.models.wrapping import Function
 
 _ACTIVATIONS = {"relu", "relu6", "hardtanh", "leaky_relu", "elu", "selu", "gelu", "silu", "mish", "hardswish", "tanh"}
 _ACTIVATIONS |= {"sigmoid", "softmax", "log_softmax"}
@@ -29,22 +29,11 @@ _MOVING_LAYERS = (types.MaxPool, nn.Flatten, nn.Unflatten, nn.ZeroPad2d, nn.modu
 _RULED_LAYERS = (types.Linear, types.Activation, types.AvgPool, types.BatchNorm, nn.Mish, nn.Softmax, nn.LogSoftmax)
 
 
-class _Function(nn.Module):
-    """A function of one tensor, as a module."""
-
-    def __init__(self, function: Callable[[Tensor], Tensor]) -> None:
-        super().__init__()
-        self.function = function
-
-    def forward(self, inputs: Tensor) -> Tensor:
-        return self.function(inputs)
-
-
-class _Activation(_Function):
+class _Activation(Function):
     pass
 
 
-class _Average(_Function):
+class _Average(Function):
     pass
 
 

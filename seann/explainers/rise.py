@@ -13,6 +13,7 @@ from seann.basics.seeds import generator
 from seann.config.limits import Draws, Regions
 from seann.config.schema import ProperShare
 from seann.explainers.base import GeneralExplainer
+from seann.explainers.layouts import LINEAR_MODES
 from seann.features.grid import Grid
 
 
@@ -48,7 +49,7 @@ class RISE(GeneralExplainer):
         widths = [math.ceil(side / count) for side, count in zip(size, cells, strict=True)]
         bits = torch.from_numpy(stream.random(lattice.n) < self.keep).float().view(1, -1, *cells)
         larger = [(count + 1) * width for count, width in zip(cells, widths, strict=True)]
-        mask = interpolate(bits, larger, mode=("linear", "bilinear", "trilinear")[len(size) - 1])[0]
+        mask = interpolate(bits, larger, mode=LINEAR_MODES[len(size)])[0]
         for axis, (side, width) in enumerate(zip(size, widths, strict=True), 1):
             mask = mask.narrow(axis, int(stream.integers(width)), side)
         return mask

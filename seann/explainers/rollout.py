@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 
 from seann.basics.errors import InputError
 from seann.explainers.base import GeneralExplainer
-from seann.explainers.layouts import ALIGNED, Layout, alignment, layouts_of, probes_for
+from seann.explainers.layouts import ALIGNED, LINEAR_MODES, Layout, alignment, layouts_of, probes_for
 
 
 class _Attention(NamedTuple):
@@ -89,7 +89,7 @@ class AttentionRollout(GeneralExplainer):
         reach = (is_read / is_read.sum()).to(inputs).expand(len(inputs), 1, -1)
         for layer in reversed(self._attention(inputs)[1]):
             reach = (reach + reach @ layer.weights[: len(inputs)].to(inputs)) / 2  # half goes round by the residual
-        mode = ("linear", "bilinear", "trilinear")[len(layout.cells) - 1]
+        mode = LINEAR_MODES[len(layout.cells)]
         return interpolate(layout.grid(reach.mT), inputs.shape[2:], mode=mode)
 
     def _attention(self, inputs: Tensor) -> tuple[Tensor, list[_Attention]]:

@@ -89,6 +89,11 @@ def needed_by(jobs: Iterable[Job]) -> dict[str, list[str]]:
     return {name: list(paths) for name, paths in needed.items()}
 
 
+def written_by(jobs: Iterable[Job], results: str) -> list[str]:
+    """Their outputs and logs, within the folder `results`: what `seann clean` must keep."""
+    return [path.removeprefix(f"{results}/") for job in jobs for path in (*paths_in(job.outputs), job.log)]
+
+
 def order_for(jobs: Iterable[Job], plan_variable: str) -> str:
     """What `running.run` takes. The environment variable of this name holds the saved plan's path."""
     told = ("step", "inputs", "outputs", "settings", "sources", "log")

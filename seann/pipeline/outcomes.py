@@ -5,7 +5,7 @@ from typing import Any
 
 from seann.config.files import PACKAGE
 from seann.pipeline.digests import digest
-from seann.pipeline.jobs import paths_in
+from seann.pipeline.jobs import paths_in, written_by
 from seann.pipeline.publishing import TABLES, is_published
 from seann.pipeline.schedule import Schedule
 from seann.pipeline.stages import Run
@@ -53,12 +53,11 @@ def _add_summary(study: Study, runs: Runs, schedule: Schedule) -> str:
         "predictions": [run.predictions for _, run in each],
         "files": [run.files | {"bits": {}, "dsfs": {}} for _, run in each],
     }
-    made = (path for job in schedule.jobs.values() for path in (*paths_in(job.outputs), job.log))
     provenance = Provenance(
         code=schedule.digests.package,
         configs=[run.config.model_dump(by_alias=True) for _, run in each],
         data=[run.keys.data_digest for _, run in each],
-        uses=[path.removeprefix(f"{schedule.results}/") for path in made],
+        uses=written_by(schedule.jobs.values(), schedule.results),
     )
     settings = SummarySettings(
         results=schedule.results,

@@ -8,7 +8,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from seann import store
-from seann.pipeline.jobs import Plan, paths_in
+from seann.pipeline.jobs import Plan, written_by
 
 _PACKAGES = {
     *("seann", "torch", "torchvision", "captum", "timm", "numpy", "scipy", "numba", "pandas", "pillow"),
@@ -34,5 +34,4 @@ def record_start(plan: Plan) -> None:
     """Keep what this invocation runs with, whatever its targets, and tell `seann clean` what it works on."""
     run = setting() | plan.record
     store.write_text(f"{plan.results}/runs/{run['time'].replace(':', '')}.json", json.dumps(run, indent=1))
-    made = (path for job in plan.jobs for path in (*paths_in(job.outputs), job.log))
-    store.write_text(f"{plan.results}/planned.json", json.dumps([p.removeprefix(f"{plan.results}/") for p in made]))
+    store.write_text(f"{plan.results}/planned.json", json.dumps(written_by(plan.jobs, plan.results)))
