@@ -8,9 +8,9 @@ data: {kind: fashion_mnist} # the subset in resources/
 model: {kind: fashion_cnn}
 
 explainers:
-  ig: {class: IntegratedGradients}
+  ig: {class: IntegratedGradients, params: {n_steps: 20}}
   saliency: {class: Saliency}
-  smooth_ig: {class: IntegratedGradients, params: {noise_draws: 3}}
+  smooth_ig: {class: IntegratedGradients, params: {n_steps: 14, noise_draws: 3}}
   random: {class: Random}
 
 ensembles:
@@ -22,4 +22,5 @@ metrics:
   aupc: {}
   deletion: {}
   insertion: {}
+  deletion_blur: {metric: deletion, params: {fill: blur}} # which probing never sees
   sparseness: {}

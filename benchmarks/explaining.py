@@ -3,6 +3,7 @@
 import tracemalloc
 from collections.abc import Iterator
 
+import numpy as np
 import torch
 from captum.attr import IntegratedGradients, NoiseTunnel, Saliency
 from torch import Tensor, nn
@@ -10,11 +11,13 @@ from torch.nn.functional import interpolate
 
 import seann
 from benchmarks.dense import dense_sea
+from benchmarks.photos import rival
+from benchmarks.small_networks import trained
 from benchmarks.timing import Row, seconds
 from seann.basics.scaling import rescale
+from seann.config.heatmaps import GRADIENT_HEATMAPS
 from seann.models.architectures import cnn
 from seann.models.heads import resize
-from seann.models.predictor import Predictor
 
 
 def captum_heatmaps(model: nn.Module, images: Tensor, rows: int | None = None) -> Tensor:
@@ -53,13 +56,24 @@ def solver(model: nn.Module, images: Tensor) -> Iterator[Row]:
         yield Row("`ensemble`, default, an image", f"32 at {side}×{side}", torch.nan, ours, f"peak {peak / 1e6:.0f} MB")
 
 
-def small_cnn(model: nn.Module, images: Tensor) -> Iterator[Row]:
-    captum_heatmaps(model, images[:1])
-    seann.SEANN(model).attribute(images[:1])
-    for size in (16, 160):
-        chosen = images[-size:]
-        times = seconds(captum_heatmaps, model, chosen), seconds(seann.SEANN(model).attribute, chosen)
-        yield Row("`SEANN.attribute`, small CNN", f"{size} images", *times)
+def agreement(model: nn.Module, images: Tensor) -> str:
+    """The mean correlation of our default heatmaps, pooled, with those of Captum's 50 steps under the same noise."""
+    found = []
+    for entry in (GRADIENT_HEATMAPS["ig"], GRADIENT_HEATMAPS["smooth_ig"]):
+        ours = rival(model, entry["class"], **entry["params"])(images)
+        exact = rival(model, entry["class"], **entry["params"] | {"n_steps": 50})(images)
+        found.append(torch.stack([pair.corrcoef()[0, 1] for pair in torch.stack([ours, exact], 1)]).mean())
+    return "correlations {:.4f} and {:.4f}".format(*found)
+
+
+def small_cnn(own: nn.Module, images: Tensor) -> Iterator[Row]:
+    for name, model in {"the paper's CNN": own, **trained()[0]}.items():
+        captum_heatmaps(model.to(images.device), images[:1])
+        seann.SEANN(model).attribute(images[:1])
+        for size in (16, 160):
+            chosen = images[-size:]
+            times = seconds(captum_heatmaps, model, chosen), seconds(seann.SEANN(model).attribute, chosen)
+            yield Row(f"`SEANN.attribute`, {name}", f"{size} images", *times, agreement(model, chosen))
 
 
 def arrays(_: nn.Module, images: Tensor) -> Iterator[Row]:
@@ -77,24 +91,15 @@ def arrays(_: nn.Module, images: Tensor) -> Iterator[Row]:
 
 
 def resnet(_: nn.Module, images: Tensor) -> Iterator[Row]:
-    from torchvision.models import resnet18
+    import timm
+    from sklearn.datasets import load_sample_images
+    from torchvision.transforms.functional import five_crop, normalize
 
-    model = resnet18().eval().to(images.device)  # the weights' values don't change the time
-    photos = torch.rand(10, 3, 224, 224, device=images.device)
-    fast = Predictor.of(model).fast(photos)
-
-    def bare(rows: int) -> None:
-        for part in torch.arange(rows).split(fast.budget(photos)):
-            fast.network(photos[part % 10].requires_grad_()).sum().backward()
-
-    bare(4)
-    for size in (1, 10):
-        ours, passes = seconds(seann.SEANN(model).attribute, photos[:size]), seconds(bare, 201 * size)
-        baseline = seconds(captum_heatmaps, model, photos[:size], 10)
-        yield Row(
-            "`SEANN.attribute`, ResNet-18",
-            f"{size} at 224×224",
-            baseline,
-            ours,
-            f"{ours / passes:.2f}× the bare passes",
-        )
+    model = timm.create_model("resnet18.a1_in1k", pretrained=True).eval().to(images.device)
+    whole = torch.from_numpy(np.stack(load_sample_images().images)).permute(0, 3, 1, 2) / 255
+    crops = torch.cat(five_crop(whole, [224, 224])).to(images.device)
+    photos = normalize(crops, model.pretrained_cfg["mean"], model.pretrained_cfg["std"])
+    seann.SEANN(model, ["Saliency"]).attribute(photos[:1])
+    for chosen in (photos[:1], photos[-4:]):
+        times = seconds(captum_heatmaps, model, chosen, 10), seconds(seann.SEANN(model).attribute, chosen)
+        yield Row("`SEANN.attribute`, ResNet-18", f"{len(chosen)} at 224×224", *times, agreement(model, chosen))

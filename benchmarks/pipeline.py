@@ -27,6 +27,7 @@ DEFAULT = yaml.safe_load((WORKFLOW / "config.yaml").read_text())
 WORK = {
     "explainers": {name: DEFAULT["explainers"][name] for name in ("ig", "saliency", "smooth_ig")},
     "ensembles": {name: DEFAULT["ensembles"][name] for name in ("sea", "mean")},
+    "metrics": ["aupc", "deletion", "insertion", "sparseness"],
 }
 
 

@@ -3,6 +3,12 @@ name: fashion_sweeps
 samples: 500
 select: correct
 
+explainers:
+  ig: {class: IntegratedGradients}
+  saliency: {class: Saliency}
+  smooth_ig: {class: IntegratedGradients, params: {noise_draws: 3}}
+  random: {class: Random}
+
 ensembles:
   mean: {class: Mean, of: &inputs [ig, saliency, smooth_ig]}
   sea: {class: SEA, of: *inputs, params: {thresholds: paper}} # both weights 10, thresholds 5 to 50

@@ -85,6 +85,7 @@ def test_the_how_to_for_arrays(tmp_path, monkeypatch):
     assert checked.features.shape == (12, 65) and list(checked.config.metrics) == [
         "deletion",
         "insertion",
+        "deletion_blur",
         "sparseness",
     ]
 

@@ -1,6 +1,6 @@
 """SEA-NN and probed SEA-NN with Captum's interface."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -9,9 +9,9 @@ from torch import Tensor
 
 from seann.api.options import Options, warn_of_failed
 from seann.basics.errors import InputError, blame
-from seann.config.heatmaps import GRADIENT_HEATMAPS, forward_heatmaps
 from seann.config.schema import validate
 from seann.config.sections import EnsembleEntry, Entry, ExplainerEntry
+from seann.explainers.defaults import add_cheapest_heatmap, add_papers_heatmaps
 from seann.explainers.methods import Methods, check_entry
 from seann.models.numerics import full_precision
 from seann.models.plugin import Context
@@ -26,6 +26,7 @@ class SEANN(Attribution):
     """
 
     ensemble = "SEA"
+    add_default_heatmaps = staticmethod(add_papers_heatmaps)
 
     def __init__(
         self,
@@ -45,34 +46,27 @@ class SEANN(Attribution):
         super().__init__(model)
         given = {"task": task, "grid": grid, "separate_channels": separate_channels, "columns": columns, "seed": seed}
         self.options = validate(Options, given | {"rows": rows, "output": output, "returns": returns})
-        self.explainers, self.settings = _by_name(explainers), settings
-        self._entries(self.explainers or GRADIENT_HEATMAPS)  # refuses a mistake here, and not at the first call
+        self.explainers, self.settings = _entries(explainers), settings
+        check_entry(self._combining(["any"]), {})  # refuses a mistake here, and not at the first call
 
-    def _entries(self, explainers: Mapping[str, Any]) -> dict[str, Entry]:
-        """The ensemble comes last."""
-        entries: dict[str, Entry] = {}
-        for name, entry in explainers.items():
-            with blame(f"explainers.{name}"):
-                entries[name] = validate(ExplainerEntry, entry)
-        combined = validate(EnsembleEntry, {"class": self.ensemble, "of": list(explainers), "params": self.settings})
-        check_entry(combined, {})
-        return entries | {type(self).__name__: combined}
+    def _combining(self, heatmaps: Iterable[str]) -> EnsembleEntry:
+        return validate(EnsembleEntry, {"class": self.ensemble, "of": list(heatmaps), "params": self.settings})
 
     @full_precision()
     def attribute(self, inputs: Any, target: Any = None) -> Any:  # type: ignore[override]
-        """Maps in the shape of `inputs`, each scaled to 0..1. `target=None` means the predicted class."""
+        """Maps in the shape of `inputs`. `target=None` means the predicted class."""
         model = self.options.predictor(self.forward_func)
         given = inputs[0] if isinstance(inputs, tuple) and len(inputs) == 1 else inputs  # as Captum passes them
         if isinstance(given, Tensor) and given.shape[:1] == (0,):
             return torch.empty_like(given) if given is inputs else (torch.empty_like(given),)
         x = model.accept(given)
         features = self.options.features(x)
-        has_gradient = model.findings.gradient_fault is None
-        default = GRADIENT_HEATMAPS if has_gradient else forward_heatmaps("places" not in features.lacks)
-        entries = self._entries(self.explainers or default)
-        methods = Methods(entries, model, Context(features, self.options.seed))
+        methods = Methods(self.explainers, model, Context(features, self.options.seed))
+        if not self.explainers:
+            self.add_default_heatmaps(methods, x)
+        methods.entries[type(self).__name__] = self._combining(methods.entries)
         labels = model.targets(x, target, classes_of(self.forward_func))
-        for name in entries:
+        for name in methods.entries:
             methods[name].prepare(x)
         result = _empty_like(given, x)
         for part in torch.arange(len(x)).split(features.chunk):
@@ -85,18 +79,26 @@ class SEANN(Attribution):
 
 
 class ProbedSEANN(SEANN):
-    """SEA-NN whose DSF is then corrected by the model, at `budget` rows a sample. Our extension: docs/probing.md."""
+    """The model corrects a cheap map, at `budget` rows a sample. Our extension: docs/probing.md.
+
+    The k largest features' values add up to the share of the target's probability that goes with them.
+    """
 
     ensemble = "ProbedSEA"
+    add_default_heatmaps = staticmethod(add_cheapest_heatmap)
 
 
-def _by_name(explainers: Any) -> Mapping[str, Any]:
-    """A config's section, from that or from names of built-ins."""
+def _entries(explainers: Any) -> dict[str, Entry]:
+    """From a config's section, or from names of built-ins."""
     if isinstance(explainers, (str, list, tuple)):
         explainers = {str(name): name for name in ([explainers] if isinstance(explainers, str) else explainers)}
     if not isinstance(explainers or {}, Mapping):
         raise InputError(f"explainers is a list of names or a dict of entries, not {type(explainers).__name__}")
-    return {name: {"class": entry} if isinstance(entry, str) else entry for name, entry in (explainers or {}).items()}
+    entries = {}
+    for name, entry in (explainers or {}).items():
+        with blame(f"explainers.{name}"):
+            entries[name] = validate(ExplainerEntry, {"class": entry} if isinstance(entry, str) else entry)
+    return entries
 
 
 def _empty_like(given: Any, placed: Tensor) -> Tensor:

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
+# The paper's three. Its 50 steps give the same maps as these, once they are pooled: see docs/speed.md.
 GRADIENT_HEATMAPS: dict[str, Any] = {
-    "ig": {"class": "IntegratedGradients"},
+    "ig": {"class": "IntegratedGradients", "params": {"n_steps": 20}},
     "saliency": {"class": "Saliency"},
-    "smooth_ig": {"class": "IntegratedGradients", "params": {"noise_draws": 3}},
+    "smooth_ig": {"class": "IntegratedGradients", "params": {"n_steps": 14, "noise_draws": 3}},
 }
 
 

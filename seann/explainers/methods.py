@@ -113,7 +113,7 @@ class Methods:
     """Several entries on one model. An ensemble's input maps are computed once, whoever shares them."""
 
     def __init__(self, entries: Mapping[str, Entry], model: Predictor, context: Context) -> None:
-        self.entries, self.model, self.context = entries, model, context
+        self.entries, self.model, self.context = dict(entries), model, context
         self.built: dict[str, Method] = {}
 
     def __getitem__(self, name: str) -> Method:

@@ -15,13 +15,16 @@ from seann.submodular.greedy import top
 
 # The shares of steps that fill with noise and with a flat level, where the features have such fills. The rest remove
 # as the features do. With that alone the ranking fits its artefacts. Blur and inpainting are left for the metrics.
-NOISE, GREY = 0.22, 0.22
-KEEP_VARIED = 0.6  # the kept set sees those fills less often
-KEEP_WEIGHT = 1.2
+NOISE, GREY = 0.25, 0.25
+KEEP_VARIED = 0.5  # the kept set sees those fills less often
 FOCUS, MARGIN_SCALE = 0.65, 3.0  # how much less a side counts once the model has clearly gone its way
 MEMORY = 50  # steps that the estimate without gradients draws on
 TESTED_SHARES = 0.01, 0.03, 0.08, 0.16, 0.3, 0.5  # the sets on which rankings are compared
 Fills = tuple[Tensor | None, Tensor | None]  # with the set kept, and with it removed
+
+
+def has_gradients(model: Predictor, features: FeatureSpace) -> bool:
+    return model.findings.gradient_fault is None and "values" not in features.lacks
 
 
 class Probe:
@@ -35,9 +38,9 @@ class Probe:
         labels: Tensor,
         streams: Sequence[np.random.Generator],
     ) -> None:
-        self.model, self.features, self.inputs, self.streams = model.fast(inputs), features, inputs, streams
+        self.model, self.features, self.inputs, self.streams = model, features, inputs, streams
         self.labels = labels.repeat(2)
-        self.differentiable = model.findings.gradient_fault is None and "values" not in features.lacks
+        self.differentiable = has_gradients(model, features)
         # Without gradients a step yields two numbers. With many features that is a guess, so neighbours are probed
         # together, and the outcome has to prove itself.
         self.guesses = not self.differentiable and features.n > MEMORY
@@ -75,9 +78,9 @@ class Probe:
         else:
             merits, signals = self._by_differences(membership, fills)
         merits, signals = merits.nan_to_num(), signals.nan_to_num(0, 0, 0)  # a probe that fails teaches nothing
-        settled = 0.5 if self.clean is not None else (merits.detach().double() / MARGIN_SCALE).sigmoid().cpu().numpy()
-        weights = (1 + FOCUS * (1 - 2 * settled)) * np.array([[KEEP_WEIGHT], [1.0]])
-        return signals.double().cpu().numpy(), weights
+        margins = merits.detach().double() * (self.clean is None)  # a regression has no side to settle on
+        weights = 1 - FOCUS * (margins / (2 * MARGIN_SCALE)).tanh()
+        return signals.double().cpu().numpy(), weights.cpu().numpy()
 
     @torch.no_grad()
     def _by_differences(self, membership: Array, fills: Fills) -> tuple[Tensor, Tensor]:

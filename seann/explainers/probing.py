@@ -1,6 +1,6 @@
-"""Probed SEA-NN: let the model correct the DSF that the heatmaps gave. docs/probing.md has the reasons."""
+"""Probed SEA-NN: let the model correct a map, and then fit a DSF to what it loses. docs/probing.md has the reasons."""
 
-from collections.abc import Sequence
+import math
 from typing import Annotated, Any
 
 import numpy as np
@@ -8,24 +8,30 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from seann.basics.scaling import rescale
 from seann.basics.seeds import generator
 from seann.config.limits import Rows
 from seann.explainers.base import GeneralEnsemble
-from seann.explainers.probe import Probe
-from seann.submodular.dsf import DSF, Array
-from seann.submodular.fitting import attribute, fit_all
-from seann.submodular.greedy import top
-from seann.submodular.settings import Settings
+from seann.explainers.probe import Probe, has_gradients
+from seann.features.space import FeatureSpace
+from seann.features.values import ValueSpace
+from seann.models import precision
+from seann.models.masking import losses_along
+from seann.models.numerics import is_large
+from seann.models.predictor import Predictor
+from seann.submodular.curves import fitted_to_curves
+from seann.submodular.dsf import Array, Indices
+from seann.submodular.greedy import marginal_gains, top
 
-RATE, RATE_DECAY, AVERAGING = 0.35, 0.5, 0.1
-SMALLEST, LARGEST, SKEW = 0.02, 0.75, 1.6  # the sets' share of the features, and how much small sets are favoured
-SOFTNESS = 0.55  # the width of a set's soft edge, as a share of its size
-JITTER = 0.25  # noise on the scores before each set is chosen
-SMOOTHING = 0.75, 0.5  # of the model's signal, in cells, at the first and the last step
-TEMPERATURE = 0.5  # weights are exp(TEMPERATURE * standardised score)
+BUDGET, LARGE_BUDGET = 200, 72  # the latter for gradient rows of large inputs, which cost the most
+RATE, AVERAGING = 0.35, 0.1
+SHARES = 0.02, 0.7  # of the features, in the smallest and the largest set
+SOFTNESS = 0.4  # the width of a set's soft edge, as a share of its size
+# The model's signal is smoothed at a fine and at a coarse width, in cells. The coarse one starts wider for the set
+# that is kept, which must hang together, than for the one that is removed. It shrinks to the fine one.
+FINE, COARSE, HALF_LIFE = 0.5, (2.2, 1.1), 15
 TRUST = 0, 0.15, 1  # where probing only guesses: the shares of its correction that are tried
 _GOLDEN = (5**0.5 - 1) / 2
+_ROWS_EACH = 8  # to size groups by: a probe's two rows, and what their gradients hold
 
 
 class ProbedSEA(GeneralEnsemble):
@@ -42,63 +48,109 @@ class ProbedSEA(GeneralEnsemble):
     )
     batched = True
 
-    def init_ensemble(self, budget: Annotated[Rows, Field(ge=8)] = 200) -> None:
+    def init_ensemble(self, budget: Annotated[Rows, Field(ge=8)] | None = None) -> None:
         self.budget = budget
+        self._halved: dict[torch.Size, Predictor | None] = {}
 
     def combine(self, heatmaps: Tensor, **kwargs: Any) -> Tensor:
-        return self.model.in_groups(self._refit, 8, kwargs["inputs"], kwargs["label"], heatmaps.flatten(2))
+        inputs, labels = kwargs["inputs"], kwargs["label"]
+        features = self.features(inputs)
+        is_costly = is_large(inputs) and has_gradients(self.model, features)
+        budget = self.budget or (LARGE_BUDGET if is_costly else BUDGET) * features.draws
+        sizes = _measured_sizes(features.n, budget // features.draws)
+        left = budget - 1 - len(sizes) * features.draws - precision.CHECK_ROWS * is_costly
+        scores = heatmaps.flatten(2).mean(1)
+        for model, chosen in self._by_precision(features, inputs, labels):
 
-    def _refit(self, inputs: Tensor, labels: Tensor, given: Tensor) -> Tensor:
-        features, heatmaps = self.features(inputs), given.double().cpu().numpy()
-        streams = [generator(seed, "probing") for seed in self.seeds(inputs)]
-        probe = Probe(self.model, features, inputs, labels, streams)
+            def search(inputs: Tensor, labels: Tensor, start: Tensor, model: Predictor = model) -> Tensor:
+                streams = [generator(seed, "probing") for seed in self.seeds(inputs)]
+                found = _search(Probe(model, features, inputs, labels, streams), start.cpu().numpy(), left)
+                return torch.from_numpy(found).to(start)
 
-        def smoothed(values: Array, cells: float) -> Array:
-            return features.smooth(torch.from_numpy(values), cells).numpy()
+            scores[chosen] = self.model.in_groups(search, _ROWS_EACH, inputs[chosen], labels[chosen], scores[chosen])
 
-        dsf = DSF.stack([fitted for _, fitted in fit_all(heatmaps, Settings(thresholds="paper"))])
-        start = _standardised(heatmaps.mean(1)) + _standardised(attribute(dsf, heatmaps))
-        scores = average = first = _standardised(smoothed(start, SMOOTHING[0]))
-        steps = probe.steps_within(self.budget, len(TRUST))
-        for step in range(steps):
-            progress = step / steps
-            share = SMALLEST + (LARGEST - SMALLEST) * ((step * _GOLDEN + 0.5) % 1) ** SKEW
-            depth = _depth(scores + JITTER * _normal(streams, features.n), share)
-            signals, weights = probe(_sigmoid(depth), step)
-            signals = smoothed(signals, SMOOTHING[0] + (SMOOTHING[1] - SMOOTHING[0]) * progress)
-            signals /= np.sqrt((signals * signals).mean(2, keepdims=True)) + 1e-30
-            push = (weights[..., None] * signals).sum(0)
-            # Features near the set's edge are those whose rank the response says most about.
-            edge = _sigmoid(depth / 2)
-            push *= 0.5 + 2 * edge * (1 - edge)
-            scores = _standardised(scores + RATE * (1 - RATE_DECAY * progress) * push)
-            average = average + max(AVERAGING, 1 / (step + 2)) * (scores - average)
-        if probe.guesses and steps > 0:
-            average = probe.best_of(np.stack([_standardised(first + trust * (average - first)) for trust in TRUST]))
-        return torch.from_numpy(attribute(_weighted(dsf, average), rescale(average)[:, None])).to(given)
+        def gains(inputs: Tensor, labels: Tensor, scores: Tensor) -> Tensor:
+            return _gains(self.model, features, inputs, labels, scores, sizes)
+
+        return self.model.in_groups(gains, _ROWS_EACH, inputs, labels, scores)
+
+    def _by_precision(self, features: FeatureSpace, inputs: Tensor, labels: Tensor) -> list[tuple[Predictor, Tensor]]:
+        """Each model to probe, with its samples as booleans. One in bfloat16 gets those that it holds for."""
+        exact, shape = self.model.fast(inputs), inputs.shape[1:]
+        if shape not in self._halved:
+            self._halved[shape] = precision.halved(self.model, inputs) if has_gradients(exact, features) else None
+        if (rough := self._halved[shape]) is None:
+            return [(exact, torch.ones_like(labels, dtype=torch.bool))]
+
+        def check(inputs: Tensor, labels: Tensor) -> Tensor:
+            return precision.holds(self.model, rough, features.as_a(ValueSpace), inputs, labels)
+
+        holds = self.model.in_groups(check, _ROWS_EACH, inputs, labels)
+        return [(model, chosen) for model, chosen in ((rough, holds), (exact, ~holds)) if chosen.any()]
 
 
-def _weighted(dsf: DSF, scores: Array) -> DSF:
-    """`dsf` with first-layer weights from `scores` (N, n): positive, so that it stays monotone and submodular."""
-    return DSF([np.exp(TEMPERATURE * scores)[..., None], *dsf.weights[1:]], dsf.biases, dsf.copies)
+def _measured_sizes(n: int, removals: int) -> Indices:
+    """The sizes of the sets whose losses are measured: about doubling up to n, for a sixth of the removals at most."""
+    count = max(1, min(math.ceil(math.log2(n)) + 1, removals // 6))
+    return np.unique(np.geomspace(n, 1, count).round().astype(np.intp))
+
+
+def _search(probe: Probe, start: Array, rows: int) -> Array:
+    """Scores (N, n) whose best sets keep more of the prediction than those of `start`, and take more of it away."""
+    features = probe.features
+    scores = average = first = _standardised(_smoothed(features, start, FINE))
+    steps = probe.steps_within(rows, len(TRUST))
+    for step in range(steps):
+        share = SHARES[0] + (SHARES[1] - SHARES[0]) * ((step * _GOLDEN + 0.5) % 1)
+        depth = _depth(scores, share)
+        signals, weights = probe(_sigmoid(depth), step)
+        widths = FINE + (np.array(COARSE) - FINE) * 0.5 ** (step / HALF_LIFE)
+        sides = np.stack([_at_two_scales(features, *side) for side in zip(signals, widths, strict=True)])
+        edge = _sigmoid(depth / 2)
+        nearness = 0.5 + 2 * edge * (1 - edge)  # the response says most about the features near the set's edge
+        scores = _standardised(scores + RATE * nearness * (weights[..., None] * sides).sum(0))
+        average = average + max(AVERAGING, 1 / (step + 2)) * (scores - average)
+    if probe.guesses and steps > 0:
+        return probe.best_of(np.stack([_standardised(first + trust * (average - first)) for trust in TRUST]))
+    return average
+
+
+def _gains(
+    model: Predictor, features: FeatureSpace, inputs: Tensor, labels: Tensor, scores: Tensor, sizes: Indices
+) -> Tensor:
+    """(N, n): greedy's marginal gains, under a DSF that follows what the model loses without the best features."""
+    own = scores.cpu().numpy()
+    ranking = top(own, features.n)
+    places = torch.from_numpy(np.argsort(ranking, axis=1)).to(inputs.device)
+    losses = losses_along(model, features, inputs, labels, places, sizes.tolist()).cpu().numpy()
+    gains = marginal_gains(fitted_to_curves(own, sizes, losses), ranking)
+    has_order = np.ptp(own, axis=1, keepdims=True) > 0
+    return torch.from_numpy(gains * (has_order | (features.n == 1))).to(scores)
 
 
 def _depth(scores: Array, share: float) -> Array:
-    """(N, n): how far inside greedy's best set of this size each feature lies, in widths of the soft edge."""
+    """(N, n): how far inside the best set of this size each feature lies, in widths of the soft edge."""
     n = scores.shape[1]
     size = max(1.0, share * n)
-    ranking = top(scores, n)  # greedy's order under `_weighted`, with no gains to compute
-    depth = np.empty(ranking.shape)
-    np.put_along_axis(depth, ranking, (size - 0.5 - np.arange(n)) / (SOFTNESS * size), 1)
+    depth = np.empty(scores.shape)
+    np.put_along_axis(depth, top(scores, n), (size - 0.5 - np.arange(n)) / (SOFTNESS * size), 1)
     return depth
 
 
-def _normal(streams: Sequence[np.random.Generator], n: int) -> Array:
-    return np.stack([stream.standard_normal(n) for stream in streams])
+def _at_two_scales(features: FeatureSpace, signal: Array, coarse: float) -> Array:
+    return _unit(_unit(_smoothed(features, signal, FINE)) + _unit(_smoothed(features, signal, coarse)))
+
+
+def _smoothed(features: FeatureSpace, values: Array, cells: float) -> Array:
+    return features.smooth(torch.from_numpy(values), cells).numpy()
 
 
 def _sigmoid(values: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(values / 2)
+
+
+def _unit(values: Array) -> Array:
+    return values / (np.sqrt((values * values).mean(1, keepdims=True)) + 1e-30)
 
 
 def _standardised(values: Array) -> Array:

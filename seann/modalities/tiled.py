@@ -14,6 +14,12 @@ METHODS = {
     "explainers": {**GRADIENT_HEATMAPS, "random": {"class": "Random"}},
     "ensembles": ensembles_of(GRADIENT_HEATMAPS),
 }
+METRICS = {
+    "deletion": {},
+    "insertion": {},
+    "deletion_blur": {"metric": "deletion", "params": {"fill": "blur"}},  # which probing never sees
+    "sparseness": {},
+}
 
 
 def layout_of(tiling: Tiling, limits: np.ndarray) -> dict[str, Any]:

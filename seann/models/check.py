@@ -15,6 +15,7 @@ from seann.basics.seeds import global_seed
 from seann.config.tasks import Returns, Task
 from seann.features.space import FeatureSpace
 from seann.models import gradients, outputs
+from seann.models.numerics import is_large
 from seann.models.outputs import Reading
 from seann.models.trace import Trace
 from seann.models.wrapping import Estimator
@@ -127,7 +128,7 @@ def _takes_lone_row(network: nn.Module, inputs: Tensor, declared: Declared) -> b
 @torch.no_grad()
 def _choose_rows(network: nn.Module, inputs: Tensor, reading: Reading, budget: int) -> Tensor:
     """A few rows with finite outputs from all over `inputs`, then a fainter one with half its values removed."""
-    wanted = 2 if inputs[0].numel() > 20_000 else 7
+    wanted = 2 if is_large(inputs) else 7
     for count in (wanted, 16):
         rows = inputs[torch.linspace(0, len(inputs) - 1, min(count, len(inputs))).long()]
         halved = rows[-1:] / 2  # so that scaling by the batch's largest value shows

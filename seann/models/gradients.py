@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from seann.basics.seeds import generator
+from seann.models.numerics import is_large
 from seann.models.trace import Trace, has_own_backward
 
 _NEGLIGIBLE = 0.03  # the share of the output's movement that a gradient may miss
@@ -47,7 +48,7 @@ class _Path(NamedTuple):
 
 def examine(logits: Logits, in_double: Callable[[], Logits], rows: Tensor, trace: Trace, opaque: bool) -> Gradient:
     """`in_double` makes the model in double precision. `opaque` says that `trace` can't see inside it."""
-    inputs = rows[: 1 if _is_large(rows) else None].clone().requires_grad_()
+    inputs = rows[: 1 if is_large(rows) else None].clone().requires_grad_()
     try:
         with torch.enable_grad():
             with trace:
@@ -68,7 +69,7 @@ def examine(logits: Logits, in_double: Callable[[], Logits], rows: Tensor, trace
     straight_through = (own_backward or trace.adds_back) and not trace.makes_indices
     if straight_through and _points_the_right_way(paths):
         return Gradient(None)
-    if _missed(paths) > _NEGLIGIBLE and _has_jump(logits, paths, tries=1 if _is_large(rows) else 6):
+    if _missed(paths) > _NEGLIGIBLE and _has_jump(logits, paths, tries=1 if is_large(rows) else 6):
         return Gradient(f"its output jumps where its gradient shows nothing: a step cuts a path, {_CUT}")
     missed = _missed_on_short_steps(logits, rows, _LENGTHS)
     if missed > _NEGLIGIBLE:  # single precision may have no length to offer, as where the outputs are far from zero
@@ -77,10 +78,6 @@ def examine(logits: Logits, in_double: Callable[[], Logits], rows: Tensor, trace
     if missed > _NEGLIGIBLE:
         return Gradient(f"its gradient misses about {missed:.0%} of how its output moves: a step cuts a path, {_CUT}")
     return Gradient(None)
-
-
-def _is_large(rows: Tensor) -> bool:
-    return rows[0].numel() > 20_000
 
 
 def _mixed(output: Tensor) -> Tensor:
@@ -96,7 +93,7 @@ def _journeys(rows: Tensor) -> list[tuple[Tensor, Tensor]]:
     """From the first row to the others, and to where each value is removed or, if it is zero already, is one."""
     first = rows[0]
     odd = (torch.arange(first.numel(), device=rows.device) % 2 == 1).view_as(first)
-    others = [first * odd, first * ~odd, first.where(first != 0, 1), *rows[1 : 2 if _is_large(rows) else None]]
+    others = [first * odd, first * ~odd, first.where(first != 0, 1), *rows[1 : 2 if is_large(rows) else None]]
     return [(first, other) for other in others if not torch.equal(first, other)]
 
 
@@ -141,7 +138,7 @@ def _has_jump(logits: Logits, paths: list[_Path], tries: int) -> bool:
 
 def _missed_on_short_steps(logits: Logits, rows: Tensor, lengths: tuple[float, ...]) -> float:
     """The least share that the slopes miss, over steps of each length in random directions."""
-    count = 3 if _is_large(rows) else 16
+    count = 3 if is_large(rows) else 16
     draws = generator(0, "short steps").random((2, count, *rows.shape[1:]))
     # From inside the data, and by each input's own size, so that no index leaves its table.
     sizes = rows.abs().amax(0).where(rows.any(0), 0.5)

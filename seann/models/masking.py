@@ -1,5 +1,7 @@
 """Ask a model about samples with some of their features removed."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -44,3 +46,24 @@ def drops(model: Predictor, features: FeatureSpace, inputs: Tensor, labels: Tens
     logits = masked_logits(model, features, inputs, owners, subsets.reshape(-1, n))
     clean = model.fast(inputs)(inputs)
     return pick(clean[:, None] - logits.view(samples, count, -1), labels).double()
+
+
+@torch.no_grad()
+def responses_along(
+    model: Predictor, features: FeatureSpace, inputs: Tensor, labels: Tensor, places: Tensor, sizes: Sequence[int]
+) -> Tensor:
+    """(N, 1 + len(sizes)): the response to the whole sample, and then without its first features by `places` (N, n)."""
+    owners = torch.arange(len(inputs), device=inputs.device).repeat_interleave(len(sizes))
+    gone = places[:, None] < places.new_tensor(sizes)[:, None]
+    logits = masked_logits(model, features, inputs, owners, gone.flatten(0, 1)).unflatten(0, (len(inputs), -1))
+    clean = model.fast(inputs)(inputs)[:, None]
+    return model.response(torch.cat([clean, logits], 1).double(), labels, clean.double())
+
+
+def losses_along(
+    model: Predictor, features: FeatureSpace, inputs: Tensor, labels: Tensor, places: Tensor, sizes: Sequence[int]
+) -> Tensor:
+    """(N, len(sizes)): the share of the probability that goes with those features, or how far a regression moves."""
+    responses = responses_along(model, features, inputs, labels, places, sizes)
+    losses = responses[:, :1] - responses[:, 1:]
+    return losses if model.task == "regression" else losses / responses[:, :1]

@@ -38,6 +38,11 @@ def full_precision() -> Iterator[None]:
         yield
 
 
+def is_large(inputs: torch.Tensor) -> bool:
+    """Whether one row is costly, as a photo's is."""
+    return inputs.shape[1:].numel() > 20_000
+
+
 def working_device(device: torch.device) -> torch.device:
     """Where to keep inputs and maps for a model on `device`. Apple's GPUs have no float64, which our sums need."""
     return torch.device("cpu") if device.type == "mps" else device

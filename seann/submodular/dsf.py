@@ -1,18 +1,21 @@
 """The deep submodular function."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
+_CONCAVE: dict[str, Callable[[Array], Array]] = {"root": np.sqrt, "cap": lambda sums: np.minimum(sums, 1)}
 
 
 @dataclass
 class DSF:
-    """A batch of B networks with non-negative parameters and a square root after each hidden layer.
+    """A batch of B networks with non-negative parameters and a concave function after each hidden layer.
 
     Each stored unit of layer `l` stands for `copies[l]` equal units. From a constant start the units
     of a layer stay equal for ever, so one is stored; from a random start every count is one.
@@ -21,6 +24,7 @@ class DSF:
     weights: list[Array]  # (B, inputs, units) for each layer
     biases: list[Array]  # (B, 1, units)
     copies: tuple[int, ...]
+    concave: Literal["root", "cap"] = "root"  # the paper's square root, or min(sum, 1)
 
     @classmethod
     def start(
@@ -41,12 +45,6 @@ class DSF:
     def from_parameters(cls, parameters: list[Array], copies: tuple[int, ...]) -> "DSF":
         return cls(parameters[: len(copies)], parameters[len(copies) :], copies)
 
-    @classmethod
-    def stack(cls, parts: "list[DSF]") -> "DSF":
-        """Several batches as one."""
-        layers = zip(*(part.parameters for part in parts), strict=True)
-        return cls.from_parameters([np.concatenate(layer) for layer in layers], parts[0].copies)
-
     @property
     def parameters(self) -> list[Array]:
         return self.weights + self.biases
@@ -60,14 +58,14 @@ class DSF:
         layers = []
         z = sums + self.biases[0]
         for weight, bias, copies in zip(self.weights[1:], self.biases[1:], self.copies, strict=False):
-            layers.append(np.sqrt(z))
+            layers.append(_CONCAVE[self.concave](z))
             z = _product(layers[-1], weight) * copies + bias
         return [*layers, z]
 
     def backward(self, layers: list[Array], slopes: Array, with_parameters: bool = True) -> tuple[Array, list[Array]]:
         """From d loss / d value (B, R): d loss / d sums, and the gradients of `parameters[1:]`.
 
-        Each gradient is that of one of the equal parameters that a stored one stands for.
+        For square roots. Each gradient is that of one of the equal parameters that a stored one stands for.
         """
         delta = slopes[..., None]
         weights, biases = [], [delta.sum(1, keepdims=True)]
@@ -84,7 +82,7 @@ class DSF:
     def take(self, order: Indices) -> "DSF":
         """The same functions with their features in another order (B, n)."""
         first = self.weights[0][np.arange(len(order))[:, None], order]
-        return DSF([first, *self.weights[1:]], self.biases, self.copies)
+        return replace(self, weights=[first, *self.weights[1:]])
 
 
 def _product(left: Array, right: Array) -> Array:

@@ -28,5 +28,5 @@ ARRAY = Modality(
     __name__,
     sections=(ArrayData,),
     models=("cnn",),
-    defaults={"model": {"kind": "cnn"}, **tiled.METHODS, "metrics": ["deletion", "insertion", "sparseness"]},
+    defaults={"model": {"kind": "cnn"}, **tiled.METHODS, "metrics": tiled.METRICS},
 )

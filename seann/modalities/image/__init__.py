@@ -61,7 +61,7 @@ IMAGE = Modality(
     defaults={
         "model": {"kind": "fashion_cnn"},
         **tiled.METHODS,
-        "metrics": ["aupc", "deletion", "insertion", "sparseness"],
+        "metrics": {"aupc": {}, **tiled.METRICS},
     },
     fewest_axes=2,
 )
