@@ -11,7 +11,7 @@ install: .venv/installed
 	touch $@
 
 run: install
-	$(BIN)/snakemake --cores all $(ARGS)
+	@$(BIN)/snakemake --cores all $(ARGS)
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

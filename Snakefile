@@ -20,10 +20,19 @@ include: "rules/batches.smk"
 
 onstart:
     record_start(plan)
+    if DISPLAY:
+        DISPLAY.start()
 
 
 onsuccess:
+    if DISPLAY:
+        DISPLAY.stop()
     print(closing_words(plan), file=sys.stderr)
+
+
+onerror:
+    if DISPLAY:
+        DISPLAY.stop()
 
 
 rule all:

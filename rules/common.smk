@@ -35,8 +35,29 @@ def planned():
         raise WorkflowError(str(error)) from None
 
 
+def displayed():
+    """Not for a module of another workflow, nor where the user has asked Snakemake for more or for less."""
+    from snakemake.logging import logger
+
+    from seann.pipeline.display import Display
+
+    asked, resources = workflow.output_settings, workflow.resource_settings
+    terminal = [handler for handler in logger.handlers if handler.name == "DefaultStreamHandler"]
+    if asked.verbose or asked.quiet or asked.printshellcmds or not (terminal and workflow.modifier.is_main_snakefile()):
+        return None
+
+    def due():
+        return [list(map(str, job.output)) for job in workflow.dag.needrun_jobs()]
+
+    display = Display(plan, due, resources.nodes or resources.cores or 1, asked.dryrun)
+    terminal[0].addFilter(display)
+    return display
+
+
+DISPLAY = None
 if workflow.is_main_process:
     plan, saved = planned()
+    DISPLAY = displayed()
     os.environ[PLAN_VARIABLE] = str(saved)
     print(plan.opening_words, file=sys.stderr)
 else:

@@ -5,6 +5,8 @@ from typing import Any as _Any
 
 # Loaded on first use, so that the Snakefile and the light stages start without torch.
 HOMES = {
+    "explain": "api.explaining",
+    "load_explanations": "api.explanations",
     "ensemble": "explainers.sea",
     "SEANN": "api.attribution",
     "ProbedSEANN": "api.attribution",

@@ -11,10 +11,9 @@ import pandas as pd
 import pytest
 import yaml
 from conftest import GOLDEN
-from workflow import CONFIG, PLUGIN, Project, picture
+from workflow import CONFIG, PLUGIN, Project, command, picture
 
 import seann
-from seann import cli
 from seann.pipeline import shards
 from seann.pipeline.experiment import name_after
 
@@ -201,14 +200,14 @@ def test_cleaning_frees_only_what_no_result_uses(finished, project, monkeypatch,
     shutil.copytree(GOLDEN / "format_1", project.folder / "results/old")
     old, before = sorted((project.folder / "results/old").rglob("*")), project.dates()
     monkeypatch.chdir(project.folder)
-    cli.clean(["--dry-run"])
+    command("clean", "--dry-run")
     assert "This frees" in capsys.readouterr().out and project.dates() == before
     (project.folder / ".snakemake/locks").mkdir(exist_ok=True)
     (project.folder / ".snakemake/locks/0.output.lock").touch()
     with pytest.raises(SystemExit, match="a run is going on"):
-        cli.clean([])
+        command("clean")
     (project.folder / ".snakemake/locks/0.output.lock").unlink()
-    cli.clean([])
+    command("clean")
     left, first = ({path.relative_to(own.results) for path in own.dates("*/**/*.*z*")} for own in (project, finished))
     assert left == first and all(path.exists() for path in mine) and "left alone" in capsys.readouterr().out
     assert sorted((project.folder / "results/old").rglob("*")) == old and project.jobs() == []
@@ -257,7 +256,7 @@ def steps(project, rng, monkeypatch):
         lambda: project.run("-n"),
         lambda: project.run(rng.choice(["heatmaps", "dsfs", "metrics", "metrics"])),
         lambda: project.run("metrics"),
-        lambda: cli.clean([]),
+        lambda: command("clean"),
     ]
 
 

@@ -4,15 +4,18 @@ import json
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
 from test_config import ALIASES
-from workflow import ROOT
+from workflow import ROOT, command, picture
 
-from seann import cli
+from seann.pipeline import study
+from seann.pipeline.jobs import Job, Plan
+from seann.pipeline.progress import Progress
 
 
 @pytest.fixture
@@ -35,7 +38,7 @@ def table(tmp_path, monkeypatch):
 
 
 def checked(capsys, *arguments):
-    cli.check(list(arguments))
+    command("check", *arguments)
     return capsys.readouterr().out
 
 
@@ -68,7 +71,7 @@ def test_check_names_a_fault_in_one_line(table, tmp_path):
         ([], "Error: data.path: no such file or folder: t.csv$"),
     ):
         with pytest.raises(SystemExit, match=message):
-            cli.check(arguments)
+            command("check", *arguments)
 
 
 def seann(folder, *arguments, **environment):
@@ -95,3 +98,50 @@ def test_loops_compile_where_numba_has_nowhere_to_write(monkeypatch):
 
     monkeypatch.setattr(caching.CacheImpl, "_locator_classes", [])
     assert compiled()(lambda value: value + 1)(2) == 3
+
+
+def test_the_help_is_short_and_loads_nothing_heavy(tmp_path):
+    done = seann(tmp_path, "--help", PYTHONPROFILEIMPORTTIME="1")
+    assert len(done.stdout.splitlines()) < 30 and "seann explain" in done.stdout
+    assert not any(f" {name}\n" in done.stderr for name in ("torch", "numpy", "pydantic", "snakemake"))
+    assert seann(tmp_path, "--version").stdout == f"seann {version('seann')}\n"
+
+
+@pytest.mark.parametrize("kind", ["classes", "numbers", "folder", "list", "arrays"])
+def test_init_writes_a_config_that_reads_the_data(kind, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path, rows = {"folder": "my: #1", "arrays": "a.npz"}.get(kind, "my: #1.csv"), np.arange(40)
+    for label in ("a", "b"):
+        (tmp_path / "my: #1" / label).mkdir(parents=True)
+        picture(0).save(tmp_path / "my: #1" / label / "0.png")
+    np.savez("a.npz", inputs=np.zeros((40, 1, 9)), labels=rows % 2)
+    columns = {"x": rows / 8, "y": rows / 4, "no: #": rows / 2 if kind == "numbers" else rows % 2}
+    listed = {"path": ["my: #1/a/0.png"]}
+    pd.DataFrame(listed if kind == "list" else columns).to_csv("my: #1.csv", sep=";", decimal=",", index=False)
+    command("init", path, *["--target", "no: #"] * (kind == "classes"))
+    config = study.from_file("config.yaml").experiments[0].config
+    assert config.data.path == path and config.data.task == ("regression" if kind == "numbers" else "classification")
+    assert getattr(config.data, "target_col", None) == {"classes": "no: #", "numbers": "y"}.get(kind)
+    assert config.model.train == {"folder": "head", "list": "none"}.get(kind, "all")
+    with pytest.raises(SystemExit, match="exists already"):
+        command("init", path)
+
+
+def test_a_failure_shows_its_cause_once_with_the_plugins_line(project):
+    project.edit("mine.py", "return x_in", "assert 'png' not in kwargs['ids'][0], 'no \\x1b good'\n        return x_in")
+    output = project.run("--keep-going", succeeds=False)
+    assert output.count("Error: explainers.mine: AssertionError: no \\x1b good (mine.py, line 8)") == 1
+    assert len(output.splitlines()) < 12, output
+
+
+def test_progress_follows_the_jobs_files(tmp_path):
+    def job(name, seconds, shard=""):
+        files = {"inputs": {}, "outputs": {"it": str(tmp_path / name)}, "log": str(tmp_path / f"{name}.log")}
+        return Job("score_shard", "", name, **files, shard=shard, seconds=seconds)
+
+    jobs = [job("first", 17), job("left", 77, "a"), job("right", 77, "b"), job("done before", 500)]
+    progress = Progress(Plan("", "", jobs, [], {}, "", "", {}), [[own.outputs["it"]] for own in jobs[:3]], slots=8)
+    assert progress.planned_seconds == 20 + 80 and progress.state().share == 0
+    for name in ("first", "left.log"):
+        (tmp_path / name).touch()
+    assert progress.state().share == pytest.approx(0.2, abs=0.05) and progress.state().doing == "scoring"

@@ -195,8 +195,8 @@ def test_every_modality_has_an_example():
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_a_modalitys_reader_features_defaults_and_drawing_fit_together(name):
-    config, data, model, features, answer = preflight.check(resolve(EXAMPLES[name]()))
-    assert preflight.forecast(config, data, model, features, 2, answer).rows > 0  # runs each default method and metric
+    config, data, _, features, answer = preflight.check(resolve(EXAMPLES[name]()))
+    assert answer.costs.a_sample.rows > 0  # runs each default method and metric
     drawing, raw = config.modality.drawing(data.layout(config.features)), data.raw(data.test[:2])
     peaks = np.eye(features.n)[[0, -1]]
     marks = drawing.as_marks(drawing.levels(peaks))

@@ -34,7 +34,8 @@ def test_a_run_writes_its_results_and_says_where(finished):
     run = json.loads((finished.results / "run.json").read_text())
     assert run["devices"] == ["cpu"] and run["versions"]["torch"] and run["config"]["samples"] == 6
     assert run["read"]["classes"] == {"=a": 5, "b$": 5}
-    assert finished.output.index("Read 10 samples") < finished.output.index("Building DAG")
+    assert finished.output.index("Read 10 samples") < finished.output.index("Forecast: about")
+    assert len(finished.output.splitlines()) < 25 and "rule " not in finished.output
     assert run["model"]["held_out"] == 10 and list(finished.results.glob("runs/*.json"))
 
 

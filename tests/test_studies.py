@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 import yaml
 from scipy import stats
-from workflow import RESULTS, ROOT, Project, picture
+from workflow import RESULTS, ROOT, Project, command, picture
 
 import seann
 from seann.config.claims import Claim
@@ -239,9 +239,7 @@ def test_verdicts(relation, than, metrics, verdict):
 
 
 def test_check_covers_every_experiment(done, monkeypatch, capsys):
-    from seann import cli
-
     monkeypatch.chdir(done.folder)
-    cli.check(["--json"])
+    command("check", "--json")
     shown = json.loads(capsys.readouterr().out)
     assert {name: own["explained"] for name, own in shown["experiments"].items()} == {"net_1": 16, "tree": 8}

@@ -8,11 +8,13 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import click
 import numpy as np
 import pandas as pd
 import yaml
 from PIL import Image
 
+from seann import cli
 from seann.pipeline import study
 
 ROOT = Path(__file__).parents[1]
@@ -68,6 +70,14 @@ CONFIG = {
 
 def resolve(given, files=(), arguments=()):
     return study.resolve(given, files, arguments).experiments[0].config
+
+
+def command(*arguments):
+    """`seann`, in this process."""
+    try:
+        cli.main(list(map(str, arguments)), standalone_mode=False)
+    except click.ClickException as error:
+        sys.exit(f"Error: {error.message}")
 
 
 def picture(seed, size=(24, 16)):

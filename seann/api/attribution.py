@@ -7,15 +7,16 @@ import torch
 from captum.attr import Attribution
 from torch import Tensor
 
-from seann.api.options import Options, warn_of_failed
+from seann.api.cases import case_of_numbers
+from seann.api.options import request_for, warn_of_failed
 from seann.basics.errors import InputError, blame
 from seann.config.schema import validate
 from seann.config.sections import EnsembleEntry, Entry, ExplainerEntry
 from seann.explainers.defaults import add_cheapest_heatmap, add_papers_heatmaps
 from seann.explainers.methods import Methods, check_entry
+from seann.features.values import ValueSpace
 from seann.models.numerics import full_precision
 from seann.models.plugin import Context
-from seann.models.targets import classes_of
 
 
 class SEANN(Attribution):
@@ -33,6 +34,7 @@ class SEANN(Attribution):
         model: Any,
         explainers: Mapping[str, Any] | Sequence[str] | None = None,
         *,
+        background: Any = None,
         task: str | None = None,
         grid: int | Sequence[int] | None = None,
         separate_channels: bool | None = None,
@@ -43,9 +45,9 @@ class SEANN(Attribution):
         returns: str | None = None,
         **settings: Any,
     ) -> None:
-        super().__init__(model)
         given = {"task": task, "grid": grid, "separate_channels": separate_channels, "columns": columns, "seed": seed}
-        self.options = validate(Options, given | {"rows": rows, "output": output, "returns": returns})
+        self.request = request_for(model, background, None, rows=rows, output=output, returns=returns, **given)
+        super().__init__(self.request.source.model)
         self.explainers, self.settings = _entries(explainers), settings
         check_entry(self._combining(["any"]), {})  # refuses a mistake here, and not at the first call
 
@@ -55,17 +57,16 @@ class SEANN(Attribution):
     @full_precision()
     def attribute(self, inputs: Any, target: Any = None) -> Any:  # type: ignore[override]
         """Maps in the shape of `inputs`. `target=None` means the predicted class."""
-        model = self.options.predictor(self.forward_func)
         given = inputs[0] if isinstance(inputs, tuple) and len(inputs) == 1 else inputs  # as Captum passes them
         if isinstance(given, Tensor) and given.shape[:1] == (0,):
             return torch.empty_like(given) if given is inputs else (torch.empty_like(given),)
-        x = model.accept(given)
-        features = self.options.features(x)
-        methods = Methods(self.explainers, model, Context(features, self.options.seed))
+        case = case_of_numbers(self.request._replace(needs_numbers=True), given)
+        model, x, features = case.model, case.inputs, case.features.as_a(ValueSpace)
+        methods = Methods(self.explainers, model, Context(features, self.request.seed))
         if not self.explainers:
             self.add_default_heatmaps(methods, x)
         methods.entries[type(self).__name__] = self._combining(methods.entries)
-        labels = model.targets(x, target, classes_of(self.forward_func))
+        labels = model.targets(x, target, self.request.source.classes())
         for name in methods.entries:
             methods[name].prepare(x)
         result = _empty_like(given, x)

@@ -8,19 +8,23 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from seann.api.options import Options, warn_of_failed
+from seann.api.cases import case_of
+from seann.api.explanations import Explanations
+from seann.api.options import request_for, warn_of_failed
 from seann.basics.errors import InputError, blame
 from seann.config.schema import validate
 from seann.config.sections import MetricEntry
 from seann.features.given import checked
 from seann.features.samples import Samples
+from seann.features.values import ValueSpace
 from seann.metrics.batch import MapsByName
-from seann.metrics.entries import Metric
+from seann.metrics.entries import Metric, check_metric
 from seann.metrics.scoring import score
+from seann.modalities.case import Case, Request
 from seann.models.numerics import full_precision
 from seann.models.plugin import Context, Obstacles, obstacles
 from seann.models.predictor import Predictor
-from seann.models.targets import as_places, classes_of
+from seann.models.targets import as_places
 from seann.report.statistics import long_table
 
 _EXPLAIN_AGAIN = ("get_sensitivity", "get_randomisation", "get_mosaic")
@@ -30,7 +34,7 @@ _EXPLAIN_AGAIN = ("get_sensitivity", "get_randomisation", "get_mosaic")
 def evaluate(
     model: Any,
     inputs: Any,
-    attributions: Mapping[str, Any],
+    attributions: Mapping[str, Any] | Explanations,
     target: Any = None,
     metrics: Sequence[str] | Mapping[str, Any] = ("deletion", "insertion", "sparseness"),
     *,
@@ -46,36 +50,42 @@ def evaluate(
     rows: int | None = None,
     output: str | None = None,
     returns: str | None = None,
+    preprocess: Callable[..., Any] | None = None,
 ) -> pd.DataFrame:
     """A long table with the columns `sample`, `method`, `metric` and `value`.
 
-    Each of `attributions` is maps, per feature or in the inputs' shape, or a function
+    Each of `attributions` is what `explain` gave, or maps, per feature or in the inputs' shape, or a function
     `(model, inputs, target) -> maps`. Metrics that explain again need the function.
     `metrics` is a list of built-in names, or a config's section of that name. See docs/api.md.
     """
-    given = {"task": task, "grid": grid, "separate_channels": separate_channels, "columns": columns, "seed": seed}
-    options = validate(Options, given | {"rows": rows, "output": output, "returns": returns})
+    if isinstance(attributions, Explanations):
+        attributions = {attributions[0].method: attributions}
     if not isinstance(attributions, Mapping) or not attributions:
         raise InputError("attributions is a dict from each method's name to its maps, such as {'mine': maps}")
     with blame("ids"):
         samples = None if ids is None else list(ids.tolist() if hasattr(ids, "tolist") else ids)
         if samples is not None and len(set(samples)) < len(samples):
             raise InputError("each sample needs one of its own")
-    predictor = options.predictor(model)
-    x = predictor.accept(inputs, samples)
-    samples = samples or list(range(len(x)))
+    entries, can_explain_again = _entries(metrics), any(map(callable, attributions.values()))
+    given = {"task": task, "grid": grid, "separate_channels": separate_channels, "columns": columns, "seed": seed}
+    request = request_for(model, background, samples, rows=rows, output=output, returns=returns, **given)
+    needs_numbers = can_explain_again or _need_numbers(entries)
+    case = case_of(request._replace(preprocess=preprocess, needs_numbers=needs_numbers), inputs)
+    predictor, features, x, samples = case.model, case.features, case.inputs, samples or list(case.ids)
     names = [str(sample) for sample in samples]
-    features = options.features(x, _limits(value_range, x))
+    if value_range is not None:
+        features.as_a(ValueSpace).limits = _limits(value_range, x)
     masks = None if masks is None else features.masks(checked(masks, "masks", x.device, names))
-    context = Context(features, options.seed, background=_drawing_from(background, x, options.seed))
+    context = Context(features, request.seed, background=_drawing_from(case, request))
     lacking = obstacles(predictor, features, masks is not None)
-    scorers = _scorers(metrics, predictor, context, lacking, any(map(callable, attributions.values())))
-    labels = predictor.targets(x, target, classes_of(model))
+    scorers = _scorers(entries, predictor, context, lacking, can_explain_again)
+    labels = _targets(case, target, request.source.classes(), attributions)
 
     def pooled(name: str, model: Predictor, x: Tensor, labels: Tensor) -> Tensor:
         source = attributions[name]
         with blame(f"attributions[{name!r}]"):
             maps = source(model, x.clone(), as_places(labels)) if callable(source) else source
+            maps = maps.by_feature if isinstance(maps, Explanations) else maps
             if hasattr(maps, "columns") and set(maps.columns) == set(getattr(inputs, "columns", ())):
                 maps = maps[inputs.columns]
             return features.pool(checked(maps, "maps", x.device, range(len(x)), finite=False))
@@ -87,7 +97,7 @@ def evaluate(
     failed = _failed_by_model(maps, predictor, x, names)
     maps = {name: values.nan_to_num(0, 0, 0) for name, values in maps.items()}
     to_score = Samples(features, x, labels, names, masks)
-    scores = score(predictor, to_score, maps, dict.fromkeys(maps, scorers), explain, options.seed)
+    scores = score(predictor, to_score, maps, dict.fromkeys(maps, scorers), explain, request.seed)
     values = np.array([[scores.values[method, metric] for metric in scorers] for method in maps]).transpose(2, 0, 1)
     failed |= ~scores.finite
     values[failed] = np.nan
@@ -97,42 +107,62 @@ def evaluate(
     return table
 
 
-def _drawing_from(background: Any, x: Tensor, seed: int) -> Callable[[int], Tensor] | None:
-    if background is None:
-        return None
-    others = checked(background, "background", x.device)
-    if others.shape[1:] != x.shape[1:] or len(others) == 0:
-        raise InputError(f"background has shape {tuple(others.shape)}; expected some samples of {tuple(x.shape[1:])}")
-    return lambda count: others[np.random.default_rng(seed).permutation(len(others))[:count]]
+def _targets(case: Case, target: Any, classes: list[Any] | None, attributions: Mapping[str, Any]) -> Tensor:
+    """An explanation brings its target along, and is never scored for another."""
+    labels = None if target is None else case.model.targets(case.inputs, target, classes)
+    for name, found in attributions.items():
+        if isinstance(found, Explanations) and len(found) == len(case.inputs):
+            own = case.model.targets(case.inputs, [explanation.output for explanation in found])
+            if labels is not None and not torch.equal(labels, own):
+                raise InputError(f"attributions[{name!r}] explains other classes than `target` or the other maps do")
+            labels = own
+    return case.model.targets(case.inputs) if labels is None else labels
 
 
-def _limits(value_range: Any, x: Tensor) -> Tensor | None:
-    if value_range is None:
+def _drawing_from(case: Case, request: Request) -> Callable[[int], Tensor] | None:
+    if request.background is None:
         return None
+    others = case.others(request)
+    return lambda count: others[np.random.default_rng(request.seed).permutation(len(others))[:count]]
+
+
+def _limits(value_range: Any, x: Tensor) -> Tensor:
     with blame("value_range"):
         low, high = (torch.as_tensor(end).to(x).expand(x.shape[1:]) for end in value_range)
         return torch.stack([low, high])
 
 
-def _scorers(
-    metrics: Any, model: Predictor, context: Context, lacking: Obstacles, can_explain_again: bool
-) -> dict[str, Metric]:
+def _entries(metrics: Any) -> dict[str, MetricEntry]:
     with blame("metrics"):
-        entries = (
-            metrics
-            if isinstance(metrics, Mapping)
-            else dict.fromkeys([metrics] if isinstance(metrics, str) else metrics)
-        )
-        if not entries:
+        listed = [metrics] if isinstance(metrics, str) else metrics
+        given = listed if isinstance(listed, Mapping) else dict.fromkeys(listed)
+        if not given:
             raise InputError("name at least one")
-    scorers = {}
-    for key, given in entries.items():
+    entries = {}
+    for key, entry in given.items():
         with blame(f"metrics.{key}"):
-            entry = validate(MetricEntry, given)
+            entries[key] = validate(MetricEntry, entry)
+    return entries
+
+
+def _need_numbers(entries: Mapping[str, MetricEntry]) -> bool:
+    """Whether a metric computes with the inputs, as one of the user's own may."""
+    try:
+        for key, entry in entries.items():
+            check_metric(key, entry, {"values": ""})
+    except InputError:  # for any other fault too, which `_scorers` then names
+        return True
+    return any(entry.plugin for entry in entries.values())
+
+
+def _scorers(
+    entries: Mapping[str, MetricEntry], model: Predictor, context: Context, lacking: Obstacles, can_explain_again: bool
+) -> dict[str, Metric]:
+    for key, entry in entries.items():
+        with blame(f"metrics.{key}"):
             if entry.resolve(key)[1] in _EXPLAIN_AGAIN and not can_explain_again:
                 raise InputError("explains again, so give a method as a function (model, inputs, target) -> maps")
-        scorers[key] = Metric(key, entry, model, context, lacking)
-    return scorers
+    return {key: Metric(key, entry, model, context, lacking) for key, entry in entries.items()}
 
 
 def _failed_by_model(maps: Mapping[str, Tensor], model: Predictor, x: Tensor, names: Sequence[str]) -> np.ndarray:

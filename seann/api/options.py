@@ -1,40 +1,43 @@
 """The keywords that the API's functions share."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, NonNegativeInt, field_validator
-from torch import Tensor
 
+from seann.basics.errors import InputError
+from seann.basics.spelling import hint
 from seann.config.limits import Rows
+from seann.config.schema import validate
 from seann.config.sections import Cells
 from seann.config.tasks import GivenTask, Returns
-from seann.features.choice import space_for
-from seann.features.values import ValueSpace
-from seann.models.predictor import Predictor
+from seann.modalities.case import Request
+from seann.models.libraries import described
 
 
 class Options(BaseModel):
-    task: GivenTask | None
-    grid: Cells | None
-    separate_channels: bool | None
-    columns: list[NonNegativeInt] | None
-    seed: Annotated[int, Field(ge=0)]
-    rows: Rows | None
-    output: str | int | None
-    returns: Returns | None
+    task: GivenTask | None = None
+    grid: Cells | None = None
+    separate_channels: bool | None = None
+    columns: list[NonNegativeInt] | None = None
+    seed: Annotated[int, Field(ge=0)] = 0
+    rows: Rows | None = None
+    output: str | int | None = None
+    returns: Returns | None = None
+    preprocess: Callable[..., Any] | None = None
 
     @field_validator("*", mode="before")
     @classmethod
     def _from_arrays(cls, value: Any) -> Any:
         return value.tolist() if hasattr(value, "tolist") else value
 
-    def predictor(self, model: Any) -> Predictor:
-        return Predictor.of(model, self.task, self.rows, self.output, self.returns)
 
-    def features(self, inputs: Tensor, limits: Tensor | None = None) -> ValueSpace:
-        return space_for(inputs, self.grid, self.columns, limits, self.separate_channels)
+def request_for(model: Any, background: Any = None, ids: Sequence[Any] | None = None, **given: Any) -> Request:
+    for key in given.keys() - Options.model_fields.keys():
+        raise InputError(f"unknown keyword {key!r}; {hint(key, Options.model_fields)}")
+    options = validate(Options, given)
+    return Request(described(model), background=background, ids=ids, **dict(options))
 
 
 def warn_of_failed(samples: Sequence[Any], consequence: str) -> None:

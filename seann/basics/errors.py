@@ -1,7 +1,14 @@
 """The error for faults that the user can mend."""
 
+import os
+import sysconfig
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from traceback import walk_tb
+
+OURS = f"{Path(__file__).parents[1].resolve()}{os.sep}"
+_SYSTEM = (sysconfig.get_path("stdlib"), OURS, "/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/")
 
 
 class InputError(ValueError):
@@ -16,7 +23,20 @@ def blame(key: str) -> Iterator[None]:
     except InputError as error:
         raise InputError(f"{key}: {error}") from error.__cause__
     except Exception as error:
-        raise InputError(f"{key}: {type(error).__name__}: {error}") from error
+        raise InputError(f"{key}: {cause_of(error)}") from error
+
+
+def is_users(path: str) -> bool:
+    """Whether a file belongs neither to us, to a library nor to the system."""
+    return not (path.startswith(_SYSTEM) or "-packages/" in path or "__pycache__" in path)
+
+
+def cause_of(error: Exception) -> str:
+    """With the last line of the user's code that the error came through."""
+    steps = ((frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__))
+    own = [(file, line) for file, line in steps if file.endswith(".py") and Path(file).is_absolute() and is_users(file)]
+    place = f" ({Path(own[-1][0]).name}, line {own[-1][1]})" if own else ""
+    return f"{type(error).__name__}: {error}{place}"
 
 
 def refuse_all(faults: Sequence[str], most: int = 200) -> None:

@@ -12,4 +12,14 @@ def spelled(name: str, known: Iterable[str]) -> str:
 def hint(name: str, known: Iterable[str]) -> str:
     options = list(known)
     close = difflib.get_close_matches(name, options, 1)
-    return f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(options) or 'nothing'}"
+    listed = ", ".join(options[:60]) + ", ..." * (len(options) > 60)
+    return f"did you mean {close[0]!r}?" if close else f"choose from: {listed or 'nothing'}"
+
+
+def printable(text: str) -> str:
+    """A name's control characters are shown, and not sent to the terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))

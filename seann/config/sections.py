@@ -68,7 +68,7 @@ class OwnModel(Trained):
 
 
 class NamedModel(Trained):
-    kind: Literal["timm", "torchvision"]
+    kind: Literal["timm", "torchvision", "huggingface"]
     name: str
     train: Literal["none", "head", "all"] = "none"
     pretrained: bool = True

@@ -52,6 +52,10 @@ class ProbedSEA(GeneralEnsemble):
         self.budget = budget
         self._halved: dict[torch.Size, Predictor | None] = {}
 
+    def units(self) -> str:
+        lost = "change of the prediction" if self.model.task == "regression" else "share of the probability"
+        return f"{lost} that goes with a feature"
+
     def combine(self, heatmaps: Tensor, **kwargs: Any) -> Tensor:
         inputs, labels = kwargs["inputs"], kwargs["label"]
         features = self.features(inputs)

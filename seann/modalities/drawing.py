@@ -7,6 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+STYLE: Any = {
+    "text.parse_math": False,  # a dollar sign in a user's name is a dollar sign
+    "font.size": 9,
+    "axes.titlesize": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "pdf.fonttype": 42,
+}
+
 
 class Gallery(NamedTuple):
     """Some samples, and every method's maps of them."""

@@ -16,7 +16,7 @@ from torch.nn.parameter import is_lazy
 from seann.basics.errors import InputError, blame
 from seann.config.limits import Widths
 from seann.config.sections import CustomModel, NamedModel
-from seann.models import heads
+from seann.models import heads, hub
 from seann.models.outputs import Reading
 from seann.plugins.loading import load
 
@@ -63,7 +63,10 @@ def torchvision_weights(name: str) -> Any:
 
 
 def named(model: NamedModel, pretrained: bool, state: Collection[str] = ()) -> nn.Module:
-    """A timm or torchvision model. Only `pretrained=True` uses the network. `state` names the weights to come."""
+    """A library's model. Only `pretrained=True` uses the network. `state` names the weights to come."""
+    if model.kind == "huggingface":
+        loader = hub.classifier_loader(model.name)
+        return (hub.pretrained if pretrained else hub.untrained)(loader, model.name, **model.params)
     if model.kind == "timm":
         import timm
 

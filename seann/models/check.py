@@ -10,7 +10,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from seann.basics.errors import InputError
+from seann.basics.errors import InputError, cause_of
 from seann.basics.seeds import global_seed
 from seann.config.tasks import Returns, Task
 from seann.features.space import FeatureSpace
@@ -109,7 +109,7 @@ def _connect(
         return foreign
     features.require_layout(())
     raise InputError(
-        f"the model fails on a batch of shape {(2, *row.shape[1:])} ({type(errors[0]).__name__}: {errors[0]}). "
+        f"the model fails on a batch of shape {(2, *row.shape[1:])} ({cause_of(errors[0])}). "
         "The inputs' first axis must be the samples', and the model must take one batch of any size as its only "
         "argument; wrap it in a function if it needs more"
     ) from errors[0]

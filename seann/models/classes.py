@@ -20,7 +20,7 @@ def match(classes: list[str], model: Any, width: int) -> tuple[list[str], np.nda
         numbered = all(name.isdecimal() for name in classes)
         numbered = numbered and len(set(map(int, classes))) == len(classes)  # 01 beside 1 is a code
         classes = [str(int(name)) for name in classes] if numbered else classes
-        spellings = [*_imagenet(model, width), [str(output) for output in range(width)] if numbered else classes]
+        spellings = [*_published(model, width), [str(output) for output in range(width)] if numbered else classes]
     for spelling in spellings:
         if len(spelling) == width and set(classes) <= set(spelling):
             return spellings[0], np.array([*(_only_place(name, spelling) for name in classes), -1])
@@ -64,8 +64,13 @@ def _only_place(name: str, names: list[str]) -> int:
     return places[0]
 
 
-def _imagenet(model: Any, width: int) -> list[list[str]]:
-    """For published ImageNet-1k weights, the classes in words and as WordNet ids."""
+def _published(model: Any, width: int) -> list[list[str]]:
+    """The names that a library has for the outputs: for ImageNet-1k weights, in words and as WordNet ids."""
+    if getattr(model, "kind", None) == "huggingface":
+        from seann.models import hub
+
+        names = hub.classes_in(hub.fetched("AutoConfig", model.name, **model.params))
+        return [[name.partition(",")[0] for name in names], names] if len(names) == width else []
     if not (isinstance(model, NamedModel) and model.pretrained and not model.weights and width == 1000):
         return []
     from timm.data import ImageNetInfo

@@ -49,21 +49,16 @@ def drops(model: Predictor, features: FeatureSpace, inputs: Tensor, labels: Tens
 
 
 @torch.no_grad()
-def responses_along(
-    model: Predictor, features: FeatureSpace, inputs: Tensor, labels: Tensor, places: Tensor, sizes: Sequence[int]
-) -> Tensor:
-    """(N, 1 + len(sizes)): the response to the whole sample, and then without its first features by `places` (N, n)."""
-    owners = torch.arange(len(inputs), device=inputs.device).repeat_interleave(len(sizes))
-    gone = places[:, None] < places.new_tensor(sizes)[:, None]
-    logits = masked_logits(model, features, inputs, owners, gone.flatten(0, 1)).unflatten(0, (len(inputs), -1))
-    clean = model.fast(inputs)(inputs)[:, None]
-    return model.response(torch.cat([clean, logits], 1).double(), labels, clean.double())
-
-
 def losses_along(
     model: Predictor, features: FeatureSpace, inputs: Tensor, labels: Tensor, places: Tensor, sizes: Sequence[int]
 ) -> Tensor:
-    """(N, len(sizes)): the share of the probability that goes with those features, or how far a regression moves."""
-    responses = responses_along(model, features, inputs, labels, places, sizes)
-    losses = responses[:, :1] - responses[:, 1:]
-    return losses if model.task == "regression" else losses / responses[:, :1]
+    """(N, len(sizes)): what goes with each sample's first features by `places` (N, n).
+
+    That is a share of the target's probability, or how far a regression's prediction moves.
+    """
+    owners = torch.arange(len(inputs), device=inputs.device).repeat_interleave(len(sizes))
+    gone = places[:, None] < places.new_tensor(sizes)[:, None]
+    logits = masked_logits(model, features, inputs, owners, gone.flatten(0, 1)).unflatten(0, (len(inputs), -1))
+    clean = model.fast(inputs)(inputs)[:, None].double()
+    whole, left = (model.response(own, labels, clean) for own in (clean, logits.double()))
+    return whole - left if model.task == "regression" else 1 - left / whole

@@ -46,6 +46,10 @@ class Plugin:
         """Of samples that a run has handed over together, and that therefore have equally many."""
         return next((self.context.features or space_for(inputs)).groups(inputs)).features
 
+    def units(self) -> str:
+        """Of a method's values, for a plot's axis."""
+        return "attribution"
+
     def seeds(self, inputs: Tensor) -> list[int]:
         return self.features(inputs).seeds(inputs, self.context.seed)
 

@@ -25,13 +25,18 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def halved(model: Predictor, like: Tensor) -> Predictor | None:
-    """A copy in bfloat16, if that can pay. A regression's small changes would be rounded away."""
-    network = model.fast(like).network
-    home = home_of(network, like)
+def can_pay(model: Predictor, like: Tensor) -> bool:
+    """A regression's small changes would be rounded away."""
+    home = home_of(model.network, like)
     suits = is_large(like) and model.findings.plain_gradient and model.task != "regression"
-    if not (suits and home is not like and has_bfloat16(home.device)):
+    return suits and home is not like and has_bfloat16(home.device)
+
+
+def halved(model: Predictor, like: Tensor) -> Predictor | None:
+    """A copy in bfloat16, if that can pay."""
+    if not can_pay(model, like):
         return None
+    network = model.fast(like).network
     # Cast while copying, so that the weights are never held twice in single precision.
     floats = (weight for weight in network.parameters() if weight.is_floating_point())
     cast = {id(weight): torch.nn.Parameter(weight.bfloat16(), requires_grad=False) for weight in floats}

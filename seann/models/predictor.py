@@ -1,7 +1,7 @@
 """The one way that explainers and metrics call a model."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -23,12 +23,30 @@ from seann.models.targets import places_of
 from seann.models.wrapping import Decoding, Estimator, Names, wrappings
 
 
-@dataclass
 class Meter:
     """Counts the rows that pass through a model."""
 
-    rows: float = 0
-    gradient_rows: float = 0  # those among them that a gradient is taken of
+    def __init__(self) -> None:
+        self.rows: float = 0
+        self.gradient_rows: float = 0  # those among them that a gradient is taken of
+        self._listener: Callable[[], object] = lambda: None
+
+    def listen(self, listener: Callable[[], object]) -> None:
+        """Have it called at every pass."""
+        self._listener = listener
+
+    def count(self, inputs: Tensor) -> None:
+        self.rows += len(inputs)
+        self.gradient_rows += len(inputs) * inputs.requires_grad
+        self._listener()
+
+    @contextmanager
+    def counting(self, share: float) -> Iterator[None]:
+        """Only this share of the rows inside counts."""
+        rows, gradient_rows = self.rows, self.gradient_rows
+        yield
+        self.rows = rows + share * (self.rows - rows)
+        self.gradient_rows = gradient_rows + share * (self.gradient_rows - gradient_rows)
 
 
 class Predictor(nn.Module):
@@ -158,8 +176,7 @@ class Predictor(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         if self._findings is None:
             self.accept(inputs)
-        self.meter.rows += len(inputs)
-        self.meter.gradient_rows += len(inputs) * inputs.requires_grad
+        self.meter.count(inputs)
         parts = [self.findings.reading.logits(self.network, part) for part in inputs.split(self.budget(inputs))]
         return parts[0] if len(parts) == 1 else torch.cat(parts)
 
@@ -190,7 +207,13 @@ class Predictor(nn.Module):
         """How much of a prediction is left: the target's probability, or minus the distance from `clean`."""
         if self.task == "regression":
             return -pick(logits - clean, labels).abs()
-        return pick(logits.softmax(-1) if self.task == "classification" else logits.sigmoid(), labels)
+        return pick(self.outcomes(logits), labels)
+
+    def outcomes(self, logits: Tensor) -> Tensor:
+        """(..., outputs): probabilities, or a regression's numbers."""
+        if self.task == "regression":
+            return logits
+        return logits.softmax(-1) if self.task == "classification" else logits.sigmoid()
 
     def log_odds(self, logits: Tensor, labels: Tensor) -> Tensor:
         """(N,): of each target class, or label."""
@@ -212,10 +235,8 @@ class Predictor(nn.Module):
         for start in range(0, len(inputs), size):
             real = min(size, len(inputs) - start)
             index = torch.arange(start, start + (real if features.small_rows else size)).clamp(max=len(inputs) - 1)
-            before = dict(vars(self.meter))
-            results.append(function(*(tensor[index] for tensor in tensors))[:real].detach())
-            for kind, rows in before.items():  # padding isn't counted
-                setattr(self.meter, kind, rows + (getattr(self.meter, kind) - rows) * real / len(index))
+            with self.meter.counting(real / len(index)):  # padding isn't counted
+                results.append(function(*(tensor[index] for tensor in tensors))[:real].detach())
         return torch.cat(results)
 
 

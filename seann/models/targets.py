@@ -39,9 +39,25 @@ def places_of(target: Any, count: int, outputs: int, classes: Sequence[Any] | No
     if classes is not None and len(classes) == outputs and not hasattr(target, "holds_places"):
         own = {label: place for place, label in enumerate(classes)}
         meanings = own if isinstance(classes[0], Number) else meanings | own
-        wanted = f"one of the model's classes ({hint(str(given[:1] and given[0]), map(str, classes[:30]))})"
+        meanings |= {name: place for name in set(filter(_is_name, given)) for place in _places_named(name, classes)}
+        unknown = next((value for value in given if _is_name(value) and value not in meanings), "")
+        wanted = f"one of the model's classes ({hint(unknown, map(str, classes))})"
     known = [isinstance(value, (Number, str, np.bool_)) and value in meanings for value in given]
     if len(given) not in (1, count) or not all(known):
         fault = f"{len(given)} of them" if all(known) else repr(given[known.index(False)])
         raise InputError(f"target must be {wanted}, for all or for each of {count} samples, not {fault}")
     return torch.tensor([meanings[value] for value in given]).expand(count)
+
+
+def _is_name(value: Any) -> bool:
+    return isinstance(value, str)
+
+
+def _places_named(name: str, classes: Sequence[Any]) -> list[int]:
+    """The one class that has this name, or else has it in another case or among its synonyms; or none."""
+    spellings = [str(label) for label in classes]
+    exact = [place for place, own in enumerate(spellings) if own == name]
+    loose = [place for place, own in enumerate(spellings) if name.casefold() in own.casefold().split(", ")]
+    if len(places := exact or loose) > 1:
+        raise InputError(f"target {name!r} names the outputs {' and '.join(map(str, places))}; give the index of one")
+    return places

@@ -24,8 +24,8 @@ def batches(schedule: Schedule) -> list[Batch]:
             readers[path].add(place)
     alike: dict[tuple[tuple[str, str], ...], dict[str, list[int]]] = defaultdict(dict)  # shards with the same stages
     for shard, places in of_shard.items():
-        if _is_missing(jobs[places[0]]) and schedule.seconds[shard] <= shards.SECONDS[1]:
-            own = _with_preparation(places, jobs, readers, schedule)
+        if _is_missing(jobs[places[0]]) and sum(jobs[place].seconds for place in places) <= shards.SECONDS[1]:
+            own = _with_preparation(places, jobs, readers)
             alike[tuple((jobs[place].rule, jobs[place].label) for place in own)][shard if own == places else ""] = own
     names = ("explain_shard" + f"_{number}" * (number > 1) for number in count(1))
     found = [Batch(name, members, _FROM_SCORES) for name, members in zip(names, alike.values(), strict=False)]
@@ -35,16 +35,14 @@ def batches(schedule: Schedule) -> list[Batch]:
     return found
 
 
-def _with_preparation(
-    places: list[int], jobs: list[Job], readers: dict[str, set[int]], schedule: Schedule
-) -> list[int]:
+def _with_preparation(places: list[int], jobs: list[Job], readers: dict[str, set[int]]) -> list[int]:
     """Also a quick classifier, and its data, if no other job waits for them."""
     needed = jobs[places[0]].inputs
     for output in (needed["predictions"], needed["dataset"]):
         if len(readers[output]) > len(places):
             break
         place, job = next((place, job) for place, job in enumerate(jobs) if output in job.outputs.values())
-        is_quick = schedule.seconds.get(job.label, 0) <= _CLASSIFIER_SECONDS and job.threads == 1
+        is_quick = job.seconds <= _CLASSIFIER_SECONDS and job.threads == 1
         waiting = {reader for path in paths_in(job.outputs) for reader in readers[path]}
         if not (_is_missing(job) and is_quick and waiting <= set(places)):
             break

@@ -5,17 +5,18 @@ row is measured apart. Only methods that need the real model, such as a user's p
 """
 
 import math
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from seann.basics.errors import InputError
+from seann.basics.seeds import global_seed
 from seann.basics.spelling import spelled
 from seann.config.sections import SklearnModel
 from seann.explainers.methods import Method
@@ -23,23 +24,22 @@ from seann.features.space import FeatureSpace
 from seann.metrics.batch import Batch, Explained
 from seann.metrics.entries import Metric
 from seann.modalities.reader import Dataset
-from seann.models import estimators, training
+from seann.models import estimators, precision, training
+from seann.models.numerics import is_large
 from seann.models.outputs import Reading
 from seann.models.plugin import Context
 from seann.models.predictor import Predictor
 from seann.models.wrapping import Function
-from seann.pipeline import shards
 from seann.pipeline.config import Config
-from seann.pipeline.preflight_process import Answer
+from seann.pipeline.costs import Cost, Costs, total
+from seann.submodular.fitting import weights_in
+from seann.submodular.settings import Settings
 
-_JOB_SECONDS, _REPORT_SECONDS = 2.5, 10  # to start a job that calls the model; for the summary, figures and page
+_GRADIENT_ROW = 2.2  # forward rows, where they take too long to time again
+_HALVED_ROW = 0.6  # of one in single precision
+_WEIGHT_EPOCH_SECONDS = 3e-8  # of a DSF from a random start, which takes too long to rehearse
 _TRAINING_ROW = 3  # gradient rows: training is unfused, and takes the weights' gradients too
 _IN_LAYERS = ("LayerGradCam", "GuidedGradCam", "GuidedBackprop", "Deconvolution", "DeepLift", "LRP", "AttentionRollout")
-
-
-class Cost(NamedTuple):
-    rows: int  # to explain and score, without training
-    seconds: float  # on one core, with training
 
 
 class RowTimes(NamedTuple):
@@ -47,33 +47,28 @@ class RowTimes(NamedTuple):
     gradient: float
 
 
-def forecast(
-    config: Config, data: Dataset, model: Predictor, features: FeatureSpace, count: int, checked: Answer
-) -> Cost:
-    """For `count` samples."""
-    split = checked.read["split"]
+def forecast(config: Config, data: Dataset, model: Predictor, features: FeatureSpace, split: dict[str, int]) -> Costs:
+    size = features.chunk // 4 if features.chunk > 8 else 1
+    rows = data.test[torch.arange(size).numpy() % len(data.test)]
+    inputs, fitting, threads = model.place(torch.from_numpy(data.inputs(rows))), 0.0, torch.get_num_threads()
+    masks = features.masks(torch.from_numpy(data.masks(rows))) if data.has_masks else None
     torch.set_num_threads(1)
-    torch.manual_seed(config.seed)
-    size = min(count, features.chunk // 4 if features.chunk > 8 else 1)
-    inputs = model.place(torch.from_numpy(data.inputs(data.test[:size])))
-    fitting = 0.0
-    if isinstance(config.model, SklearnModel):
-        model, fitting = _fitted_on_a_part(config, data, inputs)
-    times = _row_times(model, inputs)
-    masks = features.masks(torch.from_numpy(data.masks(data.test[:size]))) if data.has_masks else None
-    rehearsed = _Rehearsal(config, model, inputs, features, times).total(masks)
-    each = shards.seconds_a_sample(config, times.forward)
-    sized = shards.count_for(count, each, checked.input_size, shards.Slots())
-    jobs = 1 + (math.ceil(count / config.shard_size) if config.shard_size else sized)
-    preparing = fitting + preparing_seconds(config, split, times)
-    rows, explaining = rehearsed * count / size
-    return Cost(round(rows), round(preparing + explaining + jobs * _JOB_SECONDS + _REPORT_SECONDS, 1))
+    with global_seed(config.seed):
+        if isinstance(config.model, SklearnModel):
+            model, fitting = _fitted_on_a_part(config, data, inputs)
+        times = _row_times(model, inputs)
+        rehearsal = _Rehearsal(config, model, inputs, features, times)
+        methods = {name: rehearsal.of_method(name) for name in config.methods}
+        metrics = rehearsal.of_metrics(masks, total(methods.values()))
+    torch.set_num_threads(threads)
+    return Costs(methods=methods, metrics=metrics, preparing_seconds=fitting + _preparing_seconds(config, split, times))
 
 
 def _timed(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
+    """The processor's seconds which other programs barely change."""
+    started = time.process_time()
     work()
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 def _fitted_on_a_part(config: Config, data: Dataset, inputs: Tensor) -> tuple[Predictor, float]:
@@ -88,7 +83,7 @@ def _fitted_on_a_part(config: Config, data: Dataset, inputs: Tensor) -> tuple[Pr
 
 
 def _row_times(model: Predictor, inputs: Tensor) -> RowTimes:
-    batch, fast = inputs[torch.arange(model.budget(inputs)) % len(inputs)], model.fast(inputs)
+    batch, fast = inputs[torch.arange(min(4096, model.budget(inputs))) % len(inputs)], model.fast(inputs)
 
     def seconds(gradient: bool) -> float:
         def one_pass() -> None:
@@ -96,58 +91,74 @@ def _row_times(model: Predictor, inputs: Tensor) -> RowTimes:
             if gradient:
                 logits.sum().backward()
 
-        return min(_timed(one_pass) for _ in range(2)) / len(batch)
+        times: list[float] = []
+        while len(times) < 3 and sum(times) < 0.1:  # a small model's first passes take several times as long
+            times.append(_timed(one_pass))
+        return min(times) / len(batch)
 
-    return RowTimes(seconds(False), seconds(model.findings.gradient_fault is None))
+    forward = seconds(False)
+    return RowTimes(
+        forward, _GRADIENT_ROW * forward if is_large(inputs) else seconds(not model.findings.gradient_fault)
+    )
 
 
 class _Rehearsal:
-    """Runs each method and metric once on `inputs`. A cost is an array of rows and seconds."""
+    """Runs each method and metric on `inputs`. A cost is that of one sample."""
 
     def __init__(
         self, config: Config, model: Predictor, inputs: Tensor, features: FeatureSpace, times: RowTimes
     ) -> None:
         self.config, self.model, self.inputs, self.features, self.times = config, model, inputs, features, times
-        self.context, self.stand_in = (
-            Context(features, config.seed, background=lambda _: inputs),
-            _stand_in(model, inputs),
-        )
+        self.context = Context(features, config.seed, background=lambda _: inputs)
+        self.stand_in = _stand_in(model, inputs)
         self.labels, self.ids = torch.zeros(len(inputs), dtype=torch.long), [str(row) for row in range(len(inputs))]
         self.maps = torch.rand(len(inputs), features.n)  # for any method's, since only the cost matters
-        self.times_explained = 1
+        self.times_explained = 0
 
-    def total(self, masks: Tensor | None) -> np.ndarray:
-        batch = Batch(self.stand_in, self.features, self.inputs, self.labels, self.ids, masks, 0, self._explain_again)
-        explained = [Explained(batch, name, self.maps) for name in self.config.methods]
-        explaining = np.sum([self._cost(partial(self._explain, name)) for name in self.config.methods], 0)
-        scoring = np.sum([self._cost(partial(self._score, key, explained)) for key in self.config.metrics], 0)
-        return self.times_explained * explaining + scoring
-
-    def _explain(self, name: str) -> None:
+    def of_method(self, name: str) -> Cost:
         entry = self.config.methods[name]
-        needs_model = ":" in entry.plugin or spelled(entry.plugin, _IN_LAYERS) in _IN_LAYERS
-        method = Method(name, entry, self.model if needs_model else self.stand_in, self.context)
-        method(self.inputs, self.labels, self.ids, [self.maps for _ in getattr(entry, "of", [])])
+        plugin = spelled(entry.plugin, ("SEA", "ProbedSEA", *_IN_LAYERS))
+        if plugin == "SEA" and isinstance((settings := Settings(**entry.params)).init, tuple):
+            return Cost(0, _WEIGHT_EPOCH_SECONDS * settings.epochs * weights_in(self.features.n, settings))
+        model = self.model if ":" in plugin or plugin in _IN_LAYERS else self.stand_in
+        try:
+            method = Method(name, entry, model, self.context)
+            method.prepare(self.inputs)
+        except InputError:  # such as a plugin that needs the run's training data, which then counts as free
+            return Cost(0, 0)
+        sources = [self.maps for _ in getattr(entry, "of", [])]
+        is_halved = plugin == "ProbedSEA" and precision.can_pay(self.model, self.inputs)
+        return self._cost(partial(method, self.inputs, self.labels, self.ids, sources), _HALVED_ROW if is_halved else 1)
+
+    def of_metrics(self, masks: Tensor | None, explaining: Cost) -> dict[str, Cost]:
+        """The first method's maps pay for what all share, and the second's stand for the rest."""
+        batch = Batch(self.stand_in, self.features, self.inputs, self.labels, self.ids, masks, 0, self._explain_again)
+        explained = [Explained(batch, name, self.maps) for name in ("first", "second")]
+        costs = {}
+        for key, entry in self.config.metrics.items():
+            metric, self.times_explained = Metric(key, entry, self.stand_in, self.context, {}), 0
+            first, second = (self._cost(partial(metric, maps)) for maps in explained)
+            costs[key] = total(
+                [first, second.times(len(self.config.methods) - 1), explaining.times(self.times_explained)]
+            )
+        return costs
 
     def _explain_again(self, *_: object) -> Callable[[str], Tensor]:
         self.times_explained += 1
         return lambda _: self.maps
 
-    def _score(self, key: str, explained: list[Explained]) -> None:
-        metric = Metric(key, self.config.metrics[key], self.stand_in, self.context, {})
-        for maps in explained:
-            metric(maps)
-
-    def _cost(self, work: Callable[[], None]) -> np.ndarray:
-        spared, real = self.stand_in.meter, self.model.meter
+    def _cost(self, work: Callable[[], object], gradient_share: float = 1) -> Cost:
+        spared, real, loaded = self.stand_in.meter, self.model.meter, len(sys.modules)
         spared.rows = spared.gradient_rows = real.rows = 0
         try:
             seconds = _timed(work)
-        except InputError:  # such as a plugin that needs the run's own samples, which then counts as free
-            return np.zeros(2)
-        seconds += (spared.rows - spared.gradient_rows) * self.times.forward
-        seconds += spared.gradient_rows * self.times.gradient
-        return np.array([spared.rows + real.rows, seconds])
+            rows, gradient_rows, real_rows = spared.rows, spared.gradient_rows, real.rows
+            if len(sys.modules) > loaded + 5:  # loading a library is no part of a sample's cost
+                seconds = _timed(work)
+        except InputError:  # such as a plugin that needs the run's own samples
+            return Cost(0, 0)
+        seconds += (rows - gradient_rows) * self.times.forward + gradient_rows * self.times.gradient * gradient_share
+        return Cost(rows + real_rows, seconds).times(1 / len(self.inputs))
 
 
 def _stand_in(model: Predictor, inputs: Tensor) -> Predictor:
@@ -158,7 +169,7 @@ def _stand_in(model: Predictor, inputs: Tensor) -> Predictor:
     return Predictor(Function(lambda rows: rows.flatten(1) @ weights), model.row_limit, findings)
 
 
-def preparing_seconds(config: Config, split: dict[str, int], times: RowTimes) -> float:
+def _preparing_seconds(config: Config, split: dict[str, int], times: RowTimes) -> float:
     """To train the model and test it. An estimator's fit counts as one pass."""
     model = config.model
     if model.train == "none":

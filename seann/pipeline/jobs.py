@@ -33,6 +33,7 @@ class Job:
     shard: str = ""
     sources: list[str] = field(default_factory=list)  # the user's own files, which count by content and not by date
     threads: int = 1
+    seconds: float = 0  # by the forecast
     resources: dict[str, int] = field(default_factory=dict)
     is_outdated: bool = False  # its outputs may exist and be recent, and yet their content is wrong
     is_from_other_data: bool = False  # its output is current, though its inputs are newer
@@ -55,6 +56,7 @@ class Plan:
     batches: list[Batch]
     targets: dict[str, list[str]]  # each stage's files
     opening_words: str
+    forecast_words: str  # what a run from nothing costs
     record: dict[str, Any]  # what the run is made with
 
     def save(self, folder: Path, files: Mapping[str, Any]) -> Path:

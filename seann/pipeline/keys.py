@@ -6,11 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from seann.basics.errors import blame
+from seann.basics.errors import blame, is_users
 from seann.config.sections import Entry, NamedModel, section_of
 from seann.pipeline.config import Config
 from seann.pipeline.digests import Code, Digests, digest
-from seann.pipeline.watching import is_users
 from seann.plugins.catalogue import locate
 
 
@@ -51,12 +50,17 @@ class Keys:
         """`seed` is None for data that isn't split by it."""
         return digest(self.reading, self.data_digest, seed)
 
+    @property
+    def _folder(self) -> str | None:
+        """A Hugging Face model's name may be one."""
+        return self.config.model.name if self.config.model.kind == "huggingface" else None
+
     @cached_property
     def pretrained(self) -> str | None:
         """Of the published weights, if they are to be fetched."""
         model = self.config.model
         if isinstance(model, NamedModel) and model.pretrained and not model.weights:
-            named = self.digests.named_files(model.params).digest
+            named = self.digests.named_files([model.params, self._folder]).digest
             return digest(model.model_dump(include={"kind", "name", "params"}), named)
         return None
 
@@ -66,7 +70,7 @@ class Keys:
         model = self.config.model
         source = getattr(model, "factory", "").rpartition(":")[0]
         with blame("model"):
-            parts = [self.digests.named_files([model.params, getattr(model, "weights", None)])]
+            parts = [self.digests.named_files([model.params, getattr(model, "weights", None), self._folder])]
             # scikit-learn is a library like torch, and reading all its code would take seconds.
             parts += [self.digests.code(source)] if source and not re.match(r"sklearn\.(?!py$)", source) else []
         return _origin(self.step("classifier", model.model_dump(exclude={"weights"})), *parts)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from seann.config.files import PACKAGE
+from seann.pipeline.costs import OUTCOME_SECONDS
 from seann.pipeline.digests import digest
 from seann.pipeline.jobs import paths_in, written_by
 from seann.pipeline.publishing import TABLES, is_published
@@ -93,6 +94,7 @@ def _add_bundle(
         outputs=outputs,
         settings=settings.as_json(),
         threads=threads,
+        seconds=OUTCOME_SECONDS[rule],
     )
     return bundle
 

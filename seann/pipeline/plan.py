@@ -1,8 +1,10 @@
 """From a study to its plan: check each experiment, and then list every job. Nothing under `results/` is changed."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from seann import store
 from seann.pipeline import preflight_process
@@ -16,7 +18,7 @@ from seann.pipeline.schedule import Schedule
 from seann.pipeline.shards import Slots
 from seann.pipeline.stages import Run, add_scoring
 from seann.pipeline.study import Experiment, Study
-from seann.report.reading import short_form
+from seann.report.reading import forecast_form, short_form
 
 _KEPT = ("prepare_classifier", "cut_shard", "compute_heatmaps", "combine_heatmaps", "attribute_gains")
 _TARGETS = {  # each with the rules whose files it asks for
@@ -48,7 +50,8 @@ def make(study: Study, prefix: str = "", slots: Slots = Slots()) -> tuple[Plan, 
     add_outcomes(study, runs, schedule)
     jobs = list(schedule.jobs.values())
     record = {"code_digest": digests.package} | _described(study, runs)
-    plan = Plan(study.name, results, jobs, batches(schedule), _targets(jobs), _opening_words(checked), record)
+    opening, forecast = _in_words(checked, short_form), _in_words(checked, forecast_form)
+    plan = Plan(study.name, results, jobs, batches(schedule), _targets(jobs), opening, forecast, record)
     with suppress(OSError):  # it only saves time
         store.write_text(cache / "digests.json", json.dumps(digests.worth_keeping))
     return plan, plan.save(cache, digests.files)
@@ -71,9 +74,9 @@ def _targets(jobs: list[Job]) -> dict[str, list[str]]:
     }
 
 
-def _opening_words(checked: list[tuple[Experiment, Keys, Answer]]) -> str:
+def _in_words(checked: list[tuple[Experiment, Keys, Answer]], form: Callable[[dict[str, Any]], str]) -> str:
     return "\n".join(
-        f"{experiment.name}: " * experiment.is_one_of_many + short_form(answer.read)
+        f"{experiment.name}: " * experiment.is_one_of_many + form(answer.with_forecast(experiment))
         for experiment, _, answer in checked
     )
 

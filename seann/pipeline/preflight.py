@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -29,7 +28,7 @@ from seann.models.outputs import Reading
 from seann.models.plugin import Context, obstacles
 from seann.models.predictor import Predictor
 from seann.pipeline.config import Config
-from seann.pipeline.forecast import RowTimes, forecast, preparing_seconds
+from seann.pipeline.forecast import forecast
 from seann.pipeline.preflight_process import Answer, HeldOut
 from seann.pipeline.steps import data as data_step
 from seann.pipeline.steps.network import checked_predictor, require_examples, some_rows, starting_network
@@ -51,11 +50,7 @@ class Checked(NamedTuple):
 def with_forecast(experiment: Experiment) -> dict[str, Any]:
     """The object of `seann check --json`. The cost is that of all seeds."""
     with experiment.named_in_errors():
-        config, data, model, features, found = check(experiment.config)
-        count, seeds = config.explained_of(found.read["split"]["test"]), len(experiment.seeds)
-        with blame("model"):
-            cost = forecast(config, data, model, features, count, found)
-    return found.read | {"explained": count * seeds, "rows": cost.rows * seeds, "seconds": cost.seconds * seeds}
+        return check(experiment.config).answer.with_forecast(experiment)
 
 
 @full_precision()
@@ -99,7 +94,8 @@ def check(config: Config, data_files: Sequence[str] = ()) -> Checked:
     for name, metric in config.metrics.items():
         with blame(f"metrics.{name}"):
             scales[name] = check_metric(name, metric, lacking)[2]
-    row_seconds = _row_seconds(config, model, inputs)
+    with blame("model"):
+        costs = forecast(config, data, model, features, read["split"])
     found = Answer(
         read=read,
         scales=scales,
@@ -108,8 +104,7 @@ def check(config: Config, data_files: Sequence[str] = ()) -> Checked:
             for name, own in aims.items()
         },
         heatmaps=heatmaps,
-        row_seconds=row_seconds,
-        preparing_seconds=preparing_seconds(config, read["split"], RowTimes(row_seconds, 2.5 * row_seconds)),
+        costs=costs,
         input_size=inputs[0].numel(),
         common=data.common,
         is_split_by_seed=bool(data.arrays["is_split_by_seed"]),
@@ -121,22 +116,6 @@ def check(config: Config, data_files: Sequence[str] = ()) -> Checked:
 def _held_out(data: Dataset) -> HeldOut:
     ids = data.arrays["ids"][data.test].tolist() if data.reader.by_sample else []
     return HeldOut(count=json.loads(str(data.arrays["read"]))["split"]["test"], ids=ids)
-
-
-@torch.no_grad()
-def _row_seconds(config: Config, model: Predictor, inputs: torch.Tensor) -> float:
-    """Of one core, for one forward row. An estimator isn't fitted yet, so it is taken to be a usual forest."""
-    if isinstance(config.model, SklearnModel):
-        return 2e-5
-    batch = model.place(inputs[torch.arange(min(1024, model.budget(inputs))) % len(inputs)])
-    fast, threads, times = model.fast(batch), torch.get_num_threads(), list[float]()
-    torch.set_num_threads(1)
-    while len(times) < 4 and sum(times) < 0.2:  # a small model's first passes take several times as long
-        started = time.process_time()
-        fast(batch)
-        times.append(time.process_time() - started)
-    torch.set_num_threads(threads)
-    return min(times) / len(batch)
 
 
 def _check_settings(config: Config) -> None:

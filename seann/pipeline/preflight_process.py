@@ -1,6 +1,7 @@
 """Have `preflight` run in processes of its own, and keep its answers."""
 
 import json
+import math
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,8 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from seann.basics.processes import ask
+from seann.pipeline import shards
+from seann.pipeline.costs import Costs
 from seann.pipeline.digests import digest
 from seann.pipeline.keys import Keys
 from seann.pipeline.study import Experiment
@@ -32,13 +35,20 @@ class Answer(BaseModel):
     scales: dict[str, Scale]  # of each metric
     optimised: dict[str, list[str]]  # by method: the metrics that it works on directly
     heatmaps: dict[str, Any] | None  # to use in place of the default ones, which need a gradient that the model lacks
-    row_seconds: float  # roughly, of a forward row
-    preparing_seconds: float  # and of training and testing
+    costs: Costs
     input_size: int
     common: list[Any]  # `Dataset.common`
     is_split_by_seed: bool
     held_out: dict[int, HeldOut]  # by seed; only the first, unless the data is split by it
     reads: Reads = {}  # of the user's code, beyond what the plan knows
+
+    def with_forecast(self, experiment: Experiment) -> dict[str, Any]:
+        """The object of `seann check --json`. The cost is that of all seeds."""
+        config = experiment.config
+        count = config.explained_of(self.read["split"]["test"])
+        sized = shards.count_for(count, self.costs.a_sample.seconds, self.input_size, shards.Slots())
+        jobs = 1 + (math.ceil(count / config.shard_size) if config.shard_size else sized)
+        return self.read | self.costs.of_run(count, len(experiment.seeds), jobs)
 
 
 def staged(cache: Path, data_key: str) -> str:

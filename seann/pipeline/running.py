@@ -5,31 +5,20 @@ import os
 import sys
 import traceback
 from collections.abc import Mapping
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from importlib import import_module
 from inspect import signature
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
-from seann.basics.errors import InputError
+from seann.basics.errors import InputError, cause_of
 from seann.basics.processes import short_lived
+from seann.basics.spelling import printable_lines
 from seann.pipeline.jobs import sources_of
 from seann.pipeline.watching import Watch
 
-
-class _Tee:
-    """Writes to the log and, where someone is watching, to the terminal."""
-
-    def __init__(self, log: TextIO, terminal: TextIO) -> None:
-        self.streams = [log, terminal] if terminal.isatty() else [log]
-
-    def write(self, text: str) -> None:
-        for stream in self.streams:
-            stream.write(text)
-            stream.flush()
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.streams[-1], name)
+CAUSE = "\nError: "  # in a log, after the traceback
+QUIET_VARIABLE = "SEANN_SHOWS_CAUSES"  # set where the run's display takes causes from the logs
 
 
 @short_lived()
@@ -37,18 +26,28 @@ def run(order: str, threads: int) -> None:
     """`order` is from `jobs.order_for`."""
     given = json.loads(order)
     watch = Watch(json.loads(sources_of(os.environ[given["plan"]]).read_text(encoding="utf-8")))
-    terminal = sys.stderr
     for job in given["jobs"]:
-        with Path(job["log"]).open("w", encoding="utf-8") as log:
-            tee: Any = _Tee(log, terminal)
-            try:
-                with redirect_stdout(tee), redirect_stderr(tee), watch.over(job["sources"]):
-                    _call(job, watch, threads)
-            except Exception as error:
-                message = f"Error: {error}" if isinstance(error, InputError) else traceback.format_exc()
-                print(f"\n{message}\n", file=terminal, flush=True)  # first, since the log's disk may be full
-                traceback.print_exc(file=log)
-                raise SystemExit(1) from None
+        try:
+            with (
+                Path(job["log"]).open("w", 1, encoding="utf-8", errors="backslashreplace") as log,
+                redirect_stdout(log),
+                redirect_stderr(log),
+                watch.over(job["sources"]),
+            ):
+                _call(job, watch, threads)
+        except Exception as error:
+            _report(error, Path(job["log"]))
+            raise SystemExit(1) from None
+
+
+def _report(error: Exception, log: Path) -> None:
+    cause = f"{CAUSE}{error if isinstance(error, InputError) else cause_of(error)}\n"
+    with suppress(OSError):  # the log's disk may be full
+        with log.open("a", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(traceback.format_exc() + cause)
+        if QUIET_VARIABLE in os.environ:
+            return
+    print(printable_lines(cause), file=sys.stderr, flush=True)
 
 
 def _call(job: Mapping[str, Any], watch: Watch, threads: int) -> None:

@@ -19,7 +19,6 @@ class Schedule:
         self.jobs: dict[tuple[str, str, str], Job] = {}
         self.shards: dict[str, list[Shard]] = {}  # by folder: those on disk, and those planned
         self.score_files = ScoreFiles(f"{results}/metrics")
-        self.seconds: dict[str, float] = {}  # roughly, by a shard's name or a classifier's label
 
     def path(self, kind: str, label: str, shard: str = "", suffix: str = ".npz") -> str:
         return "/".join(filter(None, [self.results, kind, label, shard])) + suffix

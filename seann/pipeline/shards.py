@@ -14,12 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from seann import store
-from seann.pipeline.config import Config
 from seann.pipeline.digests import digest
 from seann.pipeline.watching import Reads
 
 SECONDS, _SECONDS_ON_A_CLUSTER = (8, 120), (60, 600)  # the least and the most work in a shard, through all stages
-_NEARLY_FREE = {"saliency", "random", "centre", "edges", "imported", "sea", "mean", "variance"}  # of the model's rows
 _MOST_SAMPLES, _MOST_VALUES = 1000, 10_000_000  # for a job's memory
 
 
@@ -36,17 +34,10 @@ class Slots(NamedTuple):
     on_cluster: bool = False
 
 
-def seconds_a_sample(config: Config, row_seconds: float) -> float:
-    """Roughly, without running a plugin: a usual method's rows, and a usual metric's for each method."""
-    costly = sum(entry.plugin.lower() not in _NEARLY_FREE for entry in config.methods.values())
-    rows = 250 * costly + 20 * len(config.methods) * len(config.metrics)
-    return 0.001 * len(config.methods) + rows * row_seconds / (20 if config.shares_gpu else 1)
-
-
 def count_for(samples: int, seconds_each: float, input_size: int, slots: Slots) -> int:
     """Enough shards to keep the slots busy, as long as each is worth starting a job for."""
     least, most = _SECONDS_ON_A_CLUSTER if slots.on_cluster else SECONDS
-    largest = max(1, min(_MOST_SAMPLES, _MOST_VALUES // input_size, int(most / seconds_each)))
+    largest = max(1, min(_MOST_SAMPLES, _MOST_VALUES // input_size, int(most / max(seconds_each, 1e-6))))
     side_by_side = int(np.clip(samples * seconds_each // least, 1, slots.jobs))
     return min(samples, math.ceil(samples / largest / side_by_side) * side_by_side)
 

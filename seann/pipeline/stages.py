@@ -30,6 +30,8 @@ from seann.plugins.catalogue import BUILT_IN, locate
 from seann.reading.splits import queue
 from seann.report.outline import Outline, RunFiles
 
+_GPU_SPEED = 20  # a guess, in cores: the forecast is measured on a CPU
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -56,6 +58,11 @@ class Score:
     entry: MetricEntry
     origin: Code  # the metric's
 
+    def seconds(self, shard: str) -> float:
+        run = self.run
+        count = next(len(own.keys) for own in run.shards if own.name == shard)
+        return count * run.answer.costs.metrics[self.metric].seconds / len(run.methods) / run.speed
+
 
 class Run:
     """Making one adds its jobs to `schedule`, but for the scoring: see `add_scoring`."""
@@ -66,6 +73,7 @@ class Run:
         # `gpu` is what a cluster job asks for. `gpu_jobs` is what local jobs share, up to the profile's total.
         self.gpu = {"gpu_jobs": 1} if self.config.shares_gpu else {}
         self.gpu |= {"gpu": 1} if self.config.device == "cuda" else {}
+        self.speed = _GPU_SPEED if self.gpu else 1
         self._add_data()
         self._add_model()
         self._add_shards()
@@ -121,7 +129,6 @@ class Run:
         self.model_settings = ModelSettings(
             data=self.data, seed=config.seed, model=config.model, rows=config.rows, device=config.device
         )
-        schedule.seconds[label] = self.answer.preparing_seconds
         schedule.add(
             "prepare_classifier",
             "classifier.prepare",
@@ -133,6 +140,7 @@ class Run:
             sources=keys.model.files + keys.data_files,
             threads=getattr(config.model, "threads", 1),
             resources=self.gpu,
+            seconds=self.answer.costs.preparing_seconds / self.speed,
         )
 
     def _add_shards(self) -> None:
@@ -178,12 +186,10 @@ class Run:
         kept = shards.reused(schedule.shards[folder], wanted, self.data_key, size)
         covered = {key for shard in kept for key in shard.keys}
         places = [place for place, key in enumerate(wanted) if key not in covered]
-        seconds = shards.seconds_a_sample(self.config, self.answer.row_seconds)
+        seconds = self.answer.costs.a_sample.seconds / self.speed
         count = shards.count_for(len(places), seconds, self.answer.input_size, schedule.slots)
         new = shards.cut(places, wanted, size, count, folder, self.data_key)
         schedule.shards[folder] += new
-        for shard in kept + new:
-            schedule.seconds[shard.name] = schedule.seconds.get(shard.name, 0) + seconds * len(shard.keys)
         return sorted(kept + new, key=lambda shard: (int(shard.name.partition("-")[0]), shard.name))
 
     def _add_method(self, name: str, entry: Entry) -> None:
@@ -212,6 +218,7 @@ class Run:
                 settings=settings,
                 sources=self.keys.model.files + origin.files,
                 resources=self.gpu,
+                seconds=len(shard.keys) * self.answer.costs.methods[name].seconds / self.speed,
             )
 
     def _add_fits(self, name: str, params: dict[str, Any], given: list[Method], upstream: list[str]) -> Stage:
@@ -227,11 +234,12 @@ class Run:
             ("train_dsfs", "dsfs.fit", fit.as_json(), {"bits": bits}, ("dsfs", dsfs)),
             ("attribute_gains", "dsfs.attribute", "{}", {"dsfs": dsfs}, ("maps", maps)),
         ):
-            for shard in (shard.name for shard in self.shards):
+            each = self.answer.costs.methods[name].seconds * (rule == "train_dsfs")
+            for shard, count in ((shard.name, len(shard.keys)) for shard in self.shards):
                 inputs: dict[str, Any] = {"sources": [self.file(source.maps, shard) for source in given]}
                 inputs |= {key: self.file(before, shard) for key, before in earlier.items()}
-                files: dict[str, Any] = {"inputs": inputs, "outputs": {output: self.file(stage, shard)}}
-                self.schedule.add(rule, step, stage.kind, stage.label, shard, settings=settings, **files)
+                fields = {"inputs": inputs, "outputs": {output: self.file(stage, shard)}, "seconds": count * each}
+                self.schedule.add(rule, step, stage.kind, stage.label, shard, settings=settings, **fields)
         return maps
 
     def _place_scores(self) -> None:
@@ -315,4 +323,5 @@ def add_scoring(schedule: Schedule) -> None:
                 settings=settings.as_json(),
                 sources=sorted({path for origin in origins for path in origin.files}),
                 resources=run.gpu,
+                seconds=sum(score.seconds(shard) for score in scores),
             )

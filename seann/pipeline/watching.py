@@ -6,7 +6,6 @@ those, such as a helper that it reaches through `sys.path`, is noted in the arti
 
 import os
 import sys
-import sysconfig
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -14,18 +13,11 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from seann.basics.errors import InputError
-from seann.config.files import PACKAGE
+from seann.basics.errors import OURS, InputError, is_users
 from seann.pipeline.digests import Digests, stamp
 
 Reads = dict[str, str | None]  # each path's `Digests.state_of`
 _EVENTS = frozenset(("open", "exec", "os.listdir", "os.scandir"))
-_OURS = f"{PACKAGE.resolve()}{os.sep}"
-_SYSTEM = (sysconfig.get_path("stdlib"), _OURS, "/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/", "/usr/lib/")
-
-
-def is_users(path: str) -> bool:
-    return not (path.startswith(_SYSTEM) or "-packages/" in path or "__pycache__" in path)
 
 
 def have_changed(reads: Reads, digests: Digests) -> bool:
@@ -88,7 +80,7 @@ class Watch:
             return
         with self._deaf(), suppress(ValueError):
             path = os.fsdecode(named)
-            if not is_users(path) and not path.startswith(_OURS) and path not in self.planned:
+            if not is_users(path) and not path.startswith(OURS) and path not in self.planned:
                 return
             path = os.path.realpath(path)
             if event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
@@ -137,7 +129,7 @@ def _users_module(frame: FrameType | None, event: str) -> str | None:
     """The user's module on whose behalf `frame` works, unless it is Python's search for modules or our own reading."""
     while frame is not None and frame.f_globals.get("__name__") != "__main__":
         file = frame.f_code.co_filename
-        if (file.startswith("<frozen importlib") and event != "exec") or file.startswith(f"{_OURS}pipeline"):
+        if (file.startswith("<frozen importlib") and event != "exec") or file.startswith(f"{OURS}pipeline"):
             return None
         if not file.startswith("<") and is_users(file):
             return os.path.realpath(file)

@@ -27,7 +27,7 @@ _DELIMITERS = ",;\t|"
 _END = "\uffff"  # no character of any text
 
 
-def read(path: Path, key: str, encoding: str | None, survey: Survey) -> pd.DataFrame:
+def read(path: Path, key: str | None, encoding: str | None, survey: Survey) -> pd.DataFrame:
     with get_handle(path.absolute(), "rb", compression=infer_compression(path.name, "infer"), is_text=False) as file:
         content = file.handle.read(MAX_BYTES + 1)
     within_limits(size=len(content))

@@ -35,21 +35,31 @@ def within_limits(size: int = 0, rows: int = 0, columns: int = 0) -> None:
         )
 
 
-def header_of(rows: Iterable[Row], key: str) -> Row | None:
-    """Titles and notes may stand above it, and may mention the key, but fill far fewer fields."""
+def header_of(rows: Iterable[Row], key: str | None) -> Row | None:
+    """Titles and notes may stand above it, and may mention the key, but fill far fewer fields.
+
+    Without a `key`, a column's name, the header is a row of words.
+    """
     opening = [(line, [cell.strip() for cell in fields]) for line, fields in islice(rows, HEADER_WITHIN)]
-    naming = [(line, fields) for line, fields in opening if plain(key) in map(plain, fields)]
+    naming = [(line, fields) for line, fields in opening if _may_be_header(fields, key)]
     fullest = max((sum(map(bool, fields)) for _, fields in naming), default=0)
     return next((row for row in naming if sum(map(bool, row[1])) > fullest / 2), None)
 
 
-def table_of(rows: Callable[[], Iterator[Row]], key: str, survey: Survey, ragged: bool = False) -> pd.DataFrame:
+def _may_be_header(fields: list[str], key: str | None) -> bool:
+    if key is not None:
+        return plain(key) in map(plain, fields)
+    return sum(any(map(str.isalpha, cell)) for cell in fields) > sum(map(bool, fields)) / 2
+
+
+def table_of(rows: Callable[[], Iterator[Row]], key: str | None, survey: Survey, ragged: bool = False) -> pd.DataFrame:
     """`ragged` says that a row may end early, as a workbook's do."""
     header = header_of(rows(), key)
     if header is None:
         line, fields = max(islice(rows(), HEADER_WITHIN), key=lambda row: sum(map(bool, row[1])), default=(1, []))
         names = [cell.strip() for cell in fields[:50]]
-        raise InputError(f"no column {key!r}; {hint(key, names)} (if line {line} is no header, add one above it)")
+        lack = "found no header" if key is None else f"no column {key!r}; {hint(key, names)}"
+        raise InputError(f"{lack} (if line {line} is no header, add one above it)")
     start, names = header
     width = max(place for place, name in enumerate(names) if name) + 1
     within_limits(columns=width)

@@ -29,7 +29,7 @@ def column(name: str, names: Iterable[str]) -> str:
     return matches[0]
 
 
-def read(data: SheetData, key: str, survey: Survey) -> pd.DataFrame:
+def read(data: SheetData, key: str | None, survey: Survey) -> pd.DataFrame:
     """The table whose header holds the column `key`, indexed by line number.
 
     Cells are text, but for Parquet's own types. `attrs["typed"]` says that the file marks missing cells itself, and
@@ -53,6 +53,11 @@ def read(data: SheetData, key: str, survey: Survey) -> pd.DataFrame:
     return frame
 
 
+def read_file(path: Path, key: str | None, survey: Survey) -> pd.DataFrame:
+    """As `read`, where there is no config."""
+    return read(SheetData(kind="table", path=str(path), task="regression", target_col=None), key, survey)
+
+
 def _parquet(path: Path) -> pd.DataFrame:
     from pyarrow.parquet import ParquetFile
 
@@ -67,7 +72,7 @@ def _parquet(path: Path) -> pd.DataFrame:
     return frame.set_axis(distinct_names(table.column_names), axis=1).set_axis(range(1, len(frame) + 1))
 
 
-def _workbook(path: Path, key: str, wanted: str | None, survey: Survey) -> pd.DataFrame:
+def _workbook(path: Path, key: str | None, wanted: str | None, survey: Survey) -> pd.DataFrame:
     from openpyxl import load_workbook
 
     with zipfile.ZipFile(path) as archive:
@@ -86,7 +91,8 @@ def _workbook(path: Path, key: str, wanted: str | None, survey: Survey) -> pd.Da
             raise InputError(f"no sheet {wanted!r}; {hint(wanted, sheets)}")
         fitting = [wanted] if wanted else [name for name in sheets if header_of(rows(sheets[name]), key)]
         if len(fitting) > 1:
-            raise InputError(f"the sheets {some(fitting)} all have the column {key!r}; name one in `sheet`")
+            sought = f"the column {key!r}" if key else "a table"
+            raise InputError(f"the sheets {some(fitting)} all have {sought}; name one in `sheet`")
         name = fitting[0] if fitting else next(iter(sheets))
         if len(sheets) > 1:
             survey.notes.append(f"read the sheet {name!r}, and not {some(other for other in sheets if other != name)}")

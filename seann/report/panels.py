@@ -1,7 +1,6 @@
 """What the figures share."""
 
 import math
-from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -9,15 +8,6 @@ from matplotlib.lines import Line2D
 
 from seann.modalities.drawing import short
 from seann.report.results import Results
-
-STYLE: Any = {
-    "text.parse_math": False,  # a dollar sign in a user's name is a dollar sign
-    "font.size": 9,
-    "axes.titlesize": 9.5,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "pdf.fonttype": 42,
-}
 
 
 def panels(titles: list[str], width: float = 3.1, height: float = 2.5, across: int = 4) -> tuple[Figure, list[Axes]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from seann.basics.spelling import printable
 from seann.reading.survey import some
 
 _FEW = 6  # classes and notes in the short form
@@ -41,8 +42,18 @@ def long_form(read: Mapping[str, Any]) -> str:
     lines += section("Columns left out", read["columns_left_out"])
     lines += section("Samples left out", {reason: f"{count:,}" for reason, count in read["left_out"].items()})
     lines += section("Notes", dict.fromkeys(read["notes"], ""))
-    cost = f"about {read['rows']:,} model rows and {_duration(read['seconds'])} of one core"
-    return _printable([*lines, "", *_model(read["model"]), f"A run explains {read['explained']:,} samples, in {cost}."])
+    return _printable([*lines, "", *_model(read["model"]), "", *forecast_form(read).splitlines()])
+
+
+def forecast_form(read: Mapping[str, Any]) -> str:
+    """What a run from nothing costs, in all and by method and metric."""
+    cost = f"about {read['rows']:,} model rows and {duration(read['seconds'])} of one core"
+    lines = [f"A run from nothing explains {read['explained']:,} samples, in {cost}."]
+    width = min(40, max(map(len, [*read["methods"], *read["metrics"]])))
+    for kind in ("method", "metric"):
+        for name, own in read[f"{kind}s"].items():
+            lines.append(f"  {kind} {name:<{width}} {own['rows']:>13,} rows {duration(own['seconds']):>8}")
+    return _printable(lines)
 
 
 def _samples(read: Mapping[str, Any]) -> str:
@@ -55,16 +66,11 @@ def _model(found: Mapping[str, Any]) -> Iterator[str]:
     yield f"Model: {found['task']}, {found['outputs']:,} output(s), as {found['returns'].replace('_', '-')}. {gradient}"
 
 
-def _duration(seconds: float) -> str:
-    return (
-        f"{seconds:.0f} s"
-        if seconds < 120
-        else f"{seconds / 60:.0f} min"
-        if seconds < 7200
-        else f"{seconds / 3600:.1f} h"
-    )
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
 def _printable(lines: list[str]) -> str:
-    """A name's control characters are shown, and not sent to the terminal."""
-    return "\n".join("".join(c if c.isprintable() else repr(c)[1:-1] for c in line) for line in lines)
+    return "\n".join(map(printable, lines))

@@ -12,10 +12,15 @@ _TEXT = ("experiment", "claim", "sample", "method", "other", "metric")
 
 def as_csv(table: pd.DataFrame) -> bytes:
     """A name that a spreadsheet would run as a formula gets an apostrophe in front."""
-    safe = {
-        name: {text: re.sub(_FORMULA, "'", text) for text in table[name].unique()} for name in _TEXT if name in table
-    }
-    return table.assign(**{name: table[name].map(texts) for name, texts in safe.items()}).to_csv(index=False).encode()
+    safe = table.rename(columns=_as_text)
+    for place, (_, column) in enumerate(table.items()):
+        if not pd.api.types.is_numeric_dtype(column):
+            safe.isetitem(place, column.map({value: _as_text(value) for value in column.unique()}))
+    return safe.to_csv(index=False).encode()
+
+
+def _as_text(value: object) -> object:
+    return re.sub(_FORMULA, "'", value) if isinstance(value, str) else value
 
 
 def read_csv(source: str | Path | bytes) -> pd.DataFrame:

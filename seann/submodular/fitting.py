@@ -27,10 +27,15 @@ def batches(count: int, n: int, settings: Settings) -> list[slice]:
     return spans(count, max(1, 2 * _CACHED // (n * units)))
 
 
+def weights_in(n: int, settings: Settings) -> int:
+    """Of a DSF from a random start."""
+    return sum(inputs * units for inputs, units in pairwise((n, *settings.widths)))
+
+
 def fit(heatmaps: Array, bits: NDArray[np.bool_], settings: Settings) -> tuple[DSF, Array]:
     """Scaled heatmaps (B, M, n) and bit-vectors (B, M, K, n) -> the DSFs and each epoch's loss (B, epochs)."""
     batch, _, n = heatmaps.shape
-    weights = sum(inputs * units for inputs, units in pairwise((n, *settings.widths)))
+    weights = weights_in(n, settings)
     if isinstance(settings.init, tuple) and weights > MOST_DSF_WEIGHTS:
         raise InputError(f"`widths` gives a random start {weights:,} weights, past the limit of {MOST_DSF_WEIGHTS:,}")
     # In this order the lower index wins ties, and sums don't depend on where a feature lies in the image.

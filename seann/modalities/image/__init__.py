@@ -57,7 +57,7 @@ class ImageData(SheetData):
 IMAGE = Modality(
     __name__,
     sections=(FashionData, ImageData),
-    models=("fashion_cnn", "timm", "torchvision"),
+    models=("fashion_cnn", "timm", "torchvision", "huggingface"),
     defaults={
         "model": {"kind": "fashion_cnn"},
         **tiled.METHODS,

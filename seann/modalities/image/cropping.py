@@ -1,10 +1,14 @@
 """Cut a picture, or its mask, to a model's input."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from PIL import Image
+
+from seann.models.hub import processor_of
 
 
 @dataclass(frozen=True)
@@ -18,8 +22,11 @@ class Cropping:
     interpolation: str = "bilinear"
     squash: bool = False  # scale each side apart
     border: bool = False  # scale to fit inside, and pad with the mean colour
+    processor: str | None = None  # the Hugging Face model whose own processor does the cutting
 
     def cut(self, picture: Image.Image, as_mask: bool = False) -> Image.Image:
+        if self.processor:
+            return self._cut_by(processor_of(self.processor), picture, as_mask)
         height, width = self.size
         high, wide = self._scaled(picture.height, picture.width)
         scaled = picture.resize((wide, high), Image.Resampling["NEAREST" if as_mask else self.interpolation.upper()])
@@ -29,6 +36,10 @@ class Cropping:
         left, top = (gap // 2 if gap > 0 else round(gap / 2) for gap in (width - wide, height - high))
         canvas.paste(scaled, (left, top))
         return canvas
+
+    def _cut_by(self, process: Callable[[Image.Image], Any], picture: Image.Image, as_mask: bool) -> Image.Image:
+        levels = process(picture.convert("RGB")).numpy().transpose(1, 2, 0) * self.std + self.mean
+        return Image.fromarray(levels[..., 0] > 0.5 if as_mask else np.round(255 * levels.clip(0, 1)).astype(np.uint8))
 
     def _scaled(self, height: int, width: int) -> tuple[int, int]:
         high, wide = (math.floor(side / self.crop + 1e-6) for side in self.size)

@@ -32,7 +32,7 @@ class Item(NamedTuple):
 
 
 def read(root: Path, splits: SplitSides, survey: Survey) -> list[Item]:
-    paths = _pictures(root, survey)
+    paths = pictures_in(root, survey)
     depth = 0
     while len({parts[depth : depth + 1] for parts in paths}) == 1 and all(len(parts) > depth + 1 for parts in paths):
         depth += 1  # a folder that only wraps the rest
@@ -55,7 +55,7 @@ def read(root: Path, splits: SplitSides, survey: Survey) -> list[Item]:
     return [Item(path, folders[0]) for path, folders in below.items()]
 
 
-def _pictures(root: Path, survey: Survey) -> list[Parts]:
+def pictures_in(root: Path, survey: Survey) -> list[Parts]:
     found: list[Parts] = []
     skipped: list[Parts] = []
     visited = set()

@@ -50,23 +50,27 @@ def _on(colour: str, picture: Image.Image) -> Image.Image:
 
 
 def read_picture(path: Path, bits: int | None = None) -> Image.Image:
+    with blame(str(path)), _open(path) as stored:
+        return as_shown(stored, bits)
+
+
+def as_shown(stored: Any, bits: int | None = None) -> Image.Image:
     """Upright sRGB, with transparent parts on white.
 
     A 16-bit picture's white is the largest value of `bits` bits, by default of the fewest that hold its values.
     `info` has those `bits`, and says if the file is `animated`.
     """
-    with blame(str(path)), _open(path) as stored:
-        deep_colour = ";16" in str(stored.tile) and not stored.mode.startswith("I")
-        info: dict[Any, Any] = {"animated": stored.format in ("GIF", "PNG", "WEBP") and stored.is_animated}
-        picture = ImageOps.exif_transpose(stored)
-        if deep_colour and 0 < np.asarray(picture)[..., :3].max() < 16:  # Pillow keeps only the upper byte
-            raise InputError("its colours use 12 of 16 bits or fewer, and would be black; save it with 8 or all 16")
-        if picture.mode.startswith(("I", "F")):  # Pillow's own conversion clips these
-            picture, used = _as_bytes(np.asarray(picture), bits)
-            info |= {"bits": used} if used else {}
-        picture = _on("white", _in_srgb(picture, stored.info.get("icc_profile")))
-        picture.info = info
-        return picture
+    deep_colour = ";16" in str(getattr(stored, "tile", "")) and not stored.mode.startswith("I")
+    info: dict[Any, Any] = {"animated": stored.format in ("GIF", "PNG", "WEBP") and stored.is_animated}
+    picture = ImageOps.exif_transpose(stored)
+    if deep_colour and 0 < np.asarray(picture)[..., :3].max() < 16:  # Pillow keeps only the upper byte
+        raise InputError("its colours use 12 of 16 bits or fewer, and would be black; save it with 8 or all 16")
+    if picture.mode.startswith(("I", "F")):  # Pillow's own conversion clips these
+        picture, used = _as_bytes(np.asarray(picture), bits)
+        info |= {"bits": used} if used else {}
+    picture = _on("white", _in_srgb(picture, stored.info.get("icc_profile")))
+    picture.info = info
+    return picture
 
 
 def _as_bytes(values: np.ndarray, bits: int | None) -> tuple[Image.Image, int | None]:

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from PIL import Image
+
 from seann.basics.errors import InputError
 from seann.config.sections import CustomModel, NamedModel
 from seann.models.architectures import torchvision_weights
+from seann.models.hub import processor_of
 
 
 def preprocessing(model: Any, usual_channels: int, usual_side: int) -> dict[str, Any]:
@@ -18,6 +21,8 @@ def preprocessing(model: Any, usual_channels: int, usual_side: int) -> dict[str,
         return {"size": (size, size) if isinstance(size, int) else size, "mean": mean, "std": std}
     if not isinstance(model, NamedModel):
         return {"size": (28, 28), "mean": [0], "std": [1]}
+    if model.kind == "huggingface":
+        return _of_processor(model)
     if model.kind == "timm":
         from timm.data import DEFAULT_CROP_PCT
         from timm.models import get_pretrained_cfg
@@ -37,4 +42,22 @@ def preprocessing(model: Any, usual_channels: int, usual_side: int) -> dict[str,
         "interpolation": interpolation,
         "squash": getattr(own, "crop_mode", None) == "squash",
         "border": getattr(own, "crop_mode", None) == "border",
+    }
+
+
+def _of_processor(model: NamedModel) -> dict[str, Any]:
+    """The model's own processor cuts the pictures. A black and a white one show what it does to the bytes."""
+    if model.size:
+        raise InputError("size: a Hugging Face model takes that of its own image processor")
+    process = processor_of(model.name)
+    black, white = (process(Image.new("RGB", (64, 64), colour)).double().numpy() for colour in ("black", "white"))
+    if process(Image.new("RGB", (96, 48))).shape != black.shape:
+        raise InputError("its image processor gives inputs of different sizes; use `seann.explain`")
+    middle = (slice(None), black.shape[1] // 2, black.shape[2] // 2)
+    std = 1 / (white - black)[middle]
+    return {
+        "size": black.shape[1:],
+        "mean": (-black[middle] * std).tolist(),
+        "std": std.tolist(),
+        "processor": model.name,
     }

@@ -10,11 +10,11 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from seann import store
+from seann.modalities.drawing import STYLE
 from seann.pipeline.steps.result_settings import FigureSettings
 from seann.report import FIGURES, charts
 from seann.report.gallery import gallery
 from seann.report.outline import RunFiles
-from seann.report.panels import STYLE
 from seann.report.results import Results
 from seann.report.tables import of_experiment, read_csv
 

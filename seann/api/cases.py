@@ -1,0 +1,85 @@
+"""Tell from a user's inputs which kind of data they are."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from PIL.Image import Image
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, Dataset, IterableDataset
+
+from seann.basics.errors import InputError, blame
+from seann.features.given import checked
+from seann.modalities.array.case import ArrayCase
+from seann.modalities.case import Case, Request
+from seann.modalities.image.case import ImageCase, PictureCase
+
+_INPUT_KEYS = ("pixel_values", "image", "img", "inputs", "input", "x", "text")
+
+
+def case_of(request: Request, inputs: Any) -> Case:
+    with blame("inputs"):
+        inputs = _gathered(inputs)
+    if isinstance(inputs, list):
+        return PictureCase(request, inputs)
+    is_one_image = inputs.ndim == 3 and len(inputs) in (1, 3) and _starts_with_planes(request.source.model)
+    return case_of_numbers(request, inputs[None] if is_one_image else inputs)
+
+
+def case_of_numbers(request: Request, inputs: Any) -> Case:
+    """For inputs as the model takes them."""
+    shape = getattr(inputs, "shape", None) or checked(inputs, "inputs", "cpu").shape
+    if len(shape) == 2:
+        from seann.modalities.table.case import TableCase  # pandas loads only for a table
+
+        return TableCase(request, inputs)
+    return (ImageCase if len(shape) == 4 and shape[1] in (1, 3) else ArrayCase)(request, inputs)
+
+
+def _gathered(inputs: Any) -> Any:
+    """A list of pictures, paths or texts; or else numbers with one row a sample."""
+    if isinstance(inputs, tuple) and len(inputs) == 1 and isinstance(inputs[0], Tensor):  # as Captum passes them
+        return inputs[0]
+    if isinstance(inputs, DataLoader):
+        inputs = [sample for batch in inputs for sample in _without_label(batch)]
+    elif isinstance(inputs, Dataset) or type(inputs).__module__.startswith("datasets."):
+        given: Any = inputs
+        is_stream = isinstance(inputs, IterableDataset) or not hasattr(inputs, "__len__")
+        inputs = list(map(_without_label, given if is_stream else (given[place] for place in range(len(given)))))
+    elif _is_raw(inputs):
+        return [inputs]
+    elif isinstance(inputs, np.ndarray) and inputs.ndim == 4 and len(inputs) and _is_raw(inputs[0]):
+        return list(inputs)
+    elif hasattr(inputs, "__array__"):
+        return inputs
+    items = list(inputs)
+    if not items:
+        raise InputError("they hold no sample")
+    if all(map(_is_raw, items)):
+        return items
+    if isinstance(inputs, tuple):  # Captum's way to give a model several inputs, which `checked` refuses
+        return checked(inputs, "they", "cpu")
+    return torch.stack(items) if all(isinstance(item, Tensor) for item in items) else np.array(items)
+
+
+def _is_raw(item: Any) -> bool:
+    """A path, a text or a picture that is yet to be preprocessed."""
+    is_bytes = isinstance(item, np.ndarray) and item.dtype == np.uint8
+    return isinstance(item, (str, os.PathLike, Image)) or (is_bytes and item.ndim == 3 and item.shape[2] in (3, 4))
+
+
+def _without_label(item: Any) -> Any:
+    if isinstance(item, Mapping):
+        for key in filter(item.__contains__, _INPUT_KEYS):
+            return item[key]
+        raise InputError(f"a sample has the keys {list(item)}, and none of {', '.join(_INPUT_KEYS)}")
+    return item[0] if isinstance(item, (tuple, list)) else item
+
+
+def _starts_with_planes(model: Any) -> bool:
+    """Whether it is built for pictures, so that three axes are one of those and not a batch of signals."""
+    layers = model.modules() if isinstance(model, nn.Module) else ()
+    first = next((layer for layer in layers if isinstance(layer, (nn.Conv1d, nn.Conv2d, nn.Linear))), None)
+    return isinstance(first, nn.Conv2d) and min(first.kernel_size) > 1

@@ -1,0 +1,80 @@
+"""`seann explain`."""
+
+import os
+import sys
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seann.basics.errors import InputError
+from seann.basics.processes import short_lived
+
+if TYPE_CHECKING:
+    from seann.api.explanations import Explanations
+
+_FIGURES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
+_OUTPUTS = (*_FIGURES, ".html", ".npz", ".csv")
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True)
+@click.option("-m", "--model", required=True, help="A name in timm or torchvision, or a Hugging Face id or folder.")
+@click.option("-o", "--output", type=Path, help=f"A file that ends in {', '.join(_OUTPUTS)}. By default a new one.")
+@click.option("-t", "--target", help="The class to explain, by name or index. By default the predicted one.")
+@click.option("--method", help="A built-in explainer or ensemble. By default the best for the data.")
+@click.option("--budget", type=int, help="Model rows for each sample.")
+@click.option("--seed", type=int, default=0, help="Of every random draw.")
+def explain(files: tuple[str, ...], model: str, output: Path | None, target: str | None, **options: Any) -> None:
+    """Show why a model says what it does of some inputs.
+
+    FILES are pictures, or folders of them.
+    """
+    if output:
+        _require_writable(output, files)
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    with short_lived():
+        import seann
+
+        chosen = int(target) if target and target.isdecimal() else target
+        found = seann.explain(model, list(files), chosen, **options)
+        print(found, flush=True)
+        output = output or _new_file(Path(files[0]), found)
+        _write(found, output)
+    print(f"Wrote {str(output)!r}", file=sys.stderr)
+
+
+def _require_writable(output: Path, inputs: tuple[str, ...]) -> None:
+    if output.suffix.lower() not in _OUTPUTS:
+        raise InputError(f"--output {str(output)!r} must end in one of {', '.join(_OUTPUTS)}")
+    if output.exists() and any(os.path.exists(given) and output.samefile(given) for given in inputs):  # noqa: PTH110
+        raise InputError(f"--output {str(output)!r} is one of the inputs")
+    folder = next(parent for parent in output.absolute().parents if parent.exists())
+    if output.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"--output {str(output)!r} can't be written")
+
+
+def _new_file(first: Path, found: "Explanations") -> Path:
+    """In the working directory: a picture for one sample, and a page for more."""
+    stem, suffix = f"{first.stem or 'seann'}.why", ".png" if len(found) == 1 else ".html"
+    names = (Path(f"{stem}{number if number > 1 else ''}{suffix}") for number in count(1))
+    return next(path for path in names if not path.exists())
+
+
+def _write(found: "Explanations", output: Path) -> None:
+    from seann import store
+
+    suffix = output.suffix.lower()
+    if suffix == ".npz":
+        found.save(output)
+    elif suffix == ".html":
+        store.write_text(output, found.to_html())
+    else:
+        with store.atomic(output) as partial:
+            if suffix == ".csv":
+                from seann.report.tables import as_csv
+
+                partial.write_bytes(as_csv(found.to_frame().rename_axis("sample").reset_index(allow_duplicates=True)))
+            else:
+                found.plot().savefig(partial, format=suffix[1:])

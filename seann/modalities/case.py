@@ -1,0 +1,62 @@
+"""A model and samples that a user has given in memory, ready to explain or to score."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from seann.basics.errors import InputError
+from seann.features.given import checked
+from seann.features.space import FeatureSpace
+from seann.modalities.explanation import Explanation
+from seann.models.libraries import Described, Preprocess
+from seann.models.predictor import Predictor
+
+
+class Request(NamedTuple):
+    """What the user has said beside the inputs. docs/api.md explains each."""
+
+    source: Described
+    task: str | None = None
+    grid: int | Sequence[int] | None = None
+    separate_channels: bool | None = None
+    columns: Sequence[int] | None = None
+    seed: int = 0
+    rows: int | None = None
+    output: str | int | None = None
+    returns: str | None = None
+    background: Any = None
+    preprocess: Preprocess | None = None
+    ids: Sequence[Any] | None = None  # for messages
+    needs_numbers: bool = False  # a method or a metric computes with the inputs, so they shouldn't come in a code
+
+    def predictor(self, model: Any = None, features: FeatureSpace | None = None) -> Predictor:
+        """Of the user's model, or of this one that is wrapped around it."""
+        model, task = self.source.model if model is None else model, self.task or self.source.task
+        return Predictor.of(model, task, self.rows, self.output, self.returns, features)
+
+
+class Case(ABC):
+    model: Predictor  # checked on the inputs
+    features: FeatureSpace
+    inputs: Tensor
+    ids: Sequence[Any]
+    draws_from_background = False
+
+    @property
+    def best_method(self) -> str:
+        """By our measurements: see docs/probing.md."""
+        return "ProbedSEA"
+
+    def others(self, request: Request) -> Tensor:
+        """The user's `background`, in the form of the inputs."""
+        others = checked(request.background, "background", self.inputs.device)
+        if others.shape[1:] != self.inputs.shape[1:] or len(others) == 0:
+            expected = tuple(self.inputs.shape[1:])
+            raise InputError(f"background has shape {tuple(others.shape)}; expected some samples of {expected}")
+        return others
+
+    @abstractmethod
+    def explanation(self, place: int, **found: Any) -> Explanation:
+        """Of one sample, from the fields that all explanations have."""

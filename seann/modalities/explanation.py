@@ -1,0 +1,160 @@
+"""One sample's explanation, as `seann.explain` gives it. Each modality adds how it is drawn."""
+
+import base64
+import io
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from html import escape
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from PIL import Image
+
+from seann.basics.spelling import printable
+from seann.modalities.drawing import STYLE
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Plot(Figure):
+    """A figure that shows itself in a notebook, whether or not pyplot is in use."""
+
+    def as_png(self, dpi: float) -> bytes:
+        self.savefig(content := io.BytesIO(), format="png", dpi=dpi)
+        return content.getvalue()
+
+    def _repr_png_(self) -> bytes:
+        return self.as_png(min(self.dpi, 130))
+
+    def as_html(self, description: str) -> str:
+        source = f"data:image/png;base64,{base64.b64encode(self._repr_png_()).decode()}"
+        return f'<img src="{source}" alt="{escape(description)}" style="max-width: 100%">'
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Explanation:
+    """A class is its name where the model has names, and else its index. docs/api.md explains each field."""
+
+    modality: ClassVar[str]  # the folder of its class, which a stored explanation names
+    noun: ClassVar[str] = "features"
+
+    id: str
+    method: str
+    units: str
+    by_feature: np.ndarray  # the values as they are scored, in the features' shape
+    features: list[str] | None = None  # their names, where they have any
+    groups: list[list[int]] = field(default_factory=list)
+    task: str
+    output: int  # the target's place among the model's outputs
+    target: Any
+    outcome: float  # the target's probability, or a regression's prediction
+    predicted: Any = None
+    predicted_probability: float | None = None
+    runner_up: Any = None
+    runner_up_probability: float | None = None
+    removed: int  # how many features the next two are without
+    without_top: float
+    without_random: float
+    rows: float
+    seconds: float
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.by_feature
+
+    @property
+    def probability(self) -> float | None:
+        return None if self.task == "regression" else self.outcome
+
+    @property
+    def trust(self) -> str:
+        """What the model says without the top features, beside as many random ones."""
+        count = self.by_feature.size
+        if count >= 100:
+            top, random = (f"{which} {self.removed / count:.0%}" for which in ("the top", "a random"))
+        else:
+            top, random = f"the top {self.removed} of {count} {self.noun}", f"{self.removed} at random"
+        subject = "the prediction" if self.task == "regression" else repr(self.target)
+        whole, left, chance = map(self._number, (self.outcome, self.without_top, self.without_random))
+        return f"Removing {top} takes {subject} from {whole} to {left}; {random} takes it to {chance}."
+
+    @property
+    def headline(self) -> str:
+        if self.task == "regression":
+            return f"Predicted {self._number(self.outcome)}"
+        predicted = f"{self.predicted!r} {self.predicted_probability:.2f}"
+        then = "" if self.runner_up is None else f", then {self.runner_up!r} {self.runner_up_probability:.2f}"
+        explained = f"Why {self.target!r} {self.outcome:.2f}? " * (self.target != self.predicted)
+        return f"{explained}Predicted {predicted}{then}"
+
+    @property
+    def cost(self) -> str:
+        return f"{self.method}, {self.rows:,.0f} model rows, {self.seconds:.2g} s"
+
+    def _number(self, value: float) -> str:
+        return f"{value:.5g}" if self.task == "regression" else f"{value:.2f}"
+
+    def plot(self) -> Plot:
+        with rc_context(STYLE):
+            figure = Plot(layout="constrained")
+            self.draw(figure)
+        return figure
+
+    def draw(self, figure: Figure) -> None:
+        """Into an empty figure, whose size it sets."""
+        raise NotImplementedError
+
+    @classmethod
+    def overview(cls, explanations: Sequence["Explanation"], most: int = 12) -> Figure:
+        """The first `most`, in rows."""
+        plots = [explanation.plot() for explanation in explanations[:most]]
+        if len(plots) == 1:
+            return plots[0]
+        across = min(len(plots), 3)
+        down = math.ceil(len(plots) / across)
+        width, height = np.max([plot.get_size_inches() for plot in plots], 0)
+        figure = Plot((across * width, down * height), dpi=100)
+        for place, plot in enumerate(plots):  # as pictures, since each has laid itself out for its own size
+            row, column = divmod(place, across)
+            tile = np.asarray(Image.open(io.BytesIO(plot.as_png(150))))
+            share = plot.get_size_inches() / figure.get_size_inches()
+            centre = np.array([(column + 0.5) / across, 1 - (row + 0.5) / down])
+            axes = figure.add_axes((*(centre - share / 2), *share))
+            axes.imshow(tile)
+            axes.set_axis_off()
+        return figure
+
+    @classmethod
+    def frame_of(cls, explanations: Sequence["Explanation"]) -> "pd.DataFrame":
+        """A row a sample: what was predicted, and what is left of it without the top features."""
+        import pandas as pd
+
+        shown = ["target", "outcome", "predicted", "predicted_probability", "runner_up", "runner_up_probability"]
+        shown += ["without_top", "without_random", "rows", "seconds"]
+        rows = [[getattr(explanation, name) for name in shown] for explanation in explanations]
+        return pd.DataFrame(rows, [explanation.id for explanation in explanations], shown)
+
+    def caption(self, figure: Figure) -> None:
+        # Wrapped here, since matplotlib's own wrapping reads a name with dollar signs as a formula.
+        figure.suptitle(textwrap.fill(self.headline, int(11 * figure.get_figwidth())), fontsize=11)
+        figure.supxlabel(textwrap.fill(self.trust, int(14 * figure.get_figwidth())), fontsize=9)
+
+    def as_text(self) -> str:
+        """For a terminal: the values, where words can show them."""
+        return ""
+
+    def as_html(self) -> str:
+        return self.plot().as_html(f"{self.headline}. {self.trust}")
+
+    def _repr_html_(self) -> str:
+        caption = escape(f"{self.id} · {self.cost}")
+        return f'<figure style="margin: 0 0 2em">{self.as_html()}<figcaption>{caption}</figcaption></figure>'
+
+    def __repr__(self) -> str:
+        lines = [f"{self.id}: {self.headline}", *self.as_text().splitlines(), self.trust, f"({self.cost})"]
+        return "\n  ".join(map(printable, lines))

@@ -1,0 +1,63 @@
+"""Models of Hugging Face's transformers, from its hub or from a folder. No code of theirs is run."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from seann.basics.errors import InputError
+from seann.config.tasks import Task
+
+
+def transformers() -> Any:
+    try:
+        import transformers
+    except ImportError:
+        raise InputError("Hugging Face models need transformers: pip install 'seann[transformers]'") from None
+    return transformers
+
+
+def fetched(loader: str, name: str, **options: Any) -> Any:
+    """What a class of transformers loads. A copy on this machine comes first, since compute nodes may be offline."""
+    load = getattr(transformers(), loader).from_pretrained
+    options |= {"trust_remote_code": False}
+    with suppress(OSError):
+        return load(name, local_files_only=True, **options)
+    return load(name, **options)
+
+
+def pretrained(loader: str, name: str, **options: Any) -> Any:
+    """The model, unless its file lacks some weights: transformers would draw those at random."""
+    network, loading = fetched(loader, name, output_loading_info=True, **options)
+    if missing := sorted(key for key in loading["missing_keys"] if not key.endswith("num_batches_tracked")):
+        raise InputError(f"it has no trained weights for {', '.join(missing[:3])}; name one that is fine-tuned")
+    return network
+
+
+def untrained(loader: str, name: str, **options: Any) -> Any:
+    return getattr(transformers(), loader).from_config(fetched("AutoConfig", name, **options))
+
+
+def classifier_loader(name: str) -> str:
+    """The class that loads it as a classifier of pictures or of texts."""
+    reads_pictures = type(fetched("AutoConfig", name)) in transformers().MODEL_FOR_IMAGE_CLASSIFICATION_MAPPING
+    return "AutoModelForImageClassification" if reads_pictures else "AutoModelForSequenceClassification"
+
+
+def classes_in(config: Any) -> list[str]:
+    return [str(config.id2label[place]) for place in range(config.num_labels)]
+
+
+def task_in(config: Any) -> Task:
+    tasks: dict[str, Task] = {"multi_label_classification": "multilabel", "regression": "regression"}
+    return tasks.get(getattr(config, "problem_type", None) or "", "classification")
+
+
+def preprocessing_by(processor: Any) -> Callable[[Any], Any]:
+    """From a PIL image to the model's input (C, H, W)."""
+    return lambda picture: processor(picture, return_tensors="pt")["pixel_values"][0]
+
+
+@cache
+def processor_of(name: str) -> Callable[[Any], Any]:
+    return preprocessing_by(fetched("AutoImageProcessor", name))

@@ -1,0 +1,130 @@
+"""What a model's own library knows of it: how it wants a picture, and what its classes are called."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from PIL.Image import Image
+from torch import Tensor
+
+from seann.basics.errors import InputError, blame
+from seann.basics.spelling import hint
+from seann.config.tasks import Task
+from seann.models import hub
+from seann.models.targets import classes_of
+
+Preprocess = Callable[[Image], Tensor]  # an RGB picture -> (C, H, W)
+_ASK = "Give `preprocess`, a function from a PIL image to the model's input, or give preprocessed tensors"
+
+
+class Described:
+    """A model of no library that we know."""
+
+    task: Task | None = None
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    def classes(self) -> list[Any] | None:
+        return classes_of(self.model)
+
+    def preprocess(self) -> Preprocess:
+        raise InputError(f"the model doesn't say at which size and scale it takes pictures. {_ASK}")
+
+
+class _Timm(Described):
+    def classes(self) -> list[Any] | None:
+        from timm.data import ImageNetInfo, infer_imagenet_subset
+
+        if names := self.model.pretrained_cfg.get("label_names"):
+            return list(names)
+        if (subset := infer_imagenet_subset(self.model)) is None:
+            return None
+        return [text.partition(",")[0] for text in ImageNetInfo(subset).label_descriptions()]
+
+    def preprocess(self) -> Preprocess:
+        from timm.data import create_transform, resolve_data_config
+
+        return create_transform(**resolve_data_config(model=self.model))
+
+
+class _Torchvision(Described):
+    """An object doesn't say which weights it has. Its count of parameters shows the architecture."""
+
+    def __init__(self, model: Any, weights: Any = None) -> None:
+        super().__init__(model)
+        family = vars(sys.modules[type(model).__module__]).values()
+        self.family = [kind.DEFAULT for kind in family if isinstance(kind, type) and hasattr(kind, "DEFAULT")]
+        count = sum(parameter.numel() for parameter in model.parameters())
+        self.weights = weights or next((own for own in self.family if own.meta["num_params"] == count), None)
+
+    def classes(self) -> list[Any] | None:
+        return self.weights and self.weights.meta["categories"]
+
+    def preprocess(self) -> Preprocess:
+        options = [weights.transforms() for weights in ([self.weights] if self.weights else self.family)]
+        if len({(*own.crop_size, *own.mean, *own.std) for own in options}) != 1:
+            raise InputError(f"models of this family take pictures at different sizes. {_ASK}")
+        return options[0]
+
+
+class HuggingFace(Described):
+    def __init__(self, given: Any) -> None:
+        """`given` is a model, or a pipeline that holds one."""
+        is_pipeline = isinstance(given, hub.transformers().Pipeline)
+        super().__init__(given.model if is_pipeline else given)
+        self.pipeline, self.task = given if is_pipeline else None, hub.task_in(self.model.config)
+
+    def classes(self) -> list[Any] | None:
+        return hub.classes_in(self.model.config)
+
+    def part(self, attribute: str, loader: str) -> Any:
+        """The pipeline's, or else the one that is stored beside the model."""
+        if getattr(self.pipeline, attribute, None) is not None:
+            return getattr(self.pipeline, attribute)
+        if not self.model.name_or_path:
+            raise InputError(f"the model was made here, so it has no {attribute}; give a pipeline that has both")
+        with blame(f"the {attribute} of {self.model.name_or_path!r}"):
+            return hub.fetched(loader, self.model.name_or_path)
+
+    def preprocess(self) -> Preprocess:
+        return hub.preprocessing_by(self.part("image_processor", "AutoImageProcessor"))
+
+
+def described(model: Any) -> Described:
+    """`model` is an object, or a name in timm or torchvision, or an id on Hugging Face's hub, or a folder of theirs."""
+    if isinstance(model, (str, os.PathLike)):
+        with blame(f"model {os.fspath(model)!r}"):
+            return _named(os.fspath(model))
+    if any(kind.__module__.startswith("transformers.") for kind in type(model).__mro__):
+        return HuggingFace(model)
+    if getattr(model, "__dict__", {}).get("pretrained_cfg"):
+        return _Timm(model)
+    return _Torchvision(model) if type(model).__module__.startswith("torchvision.models.") else Described(model)
+
+
+def _named(name: str) -> Described:
+    path, (library, _, own) = Path(name).expanduser(), name.rpartition("/")
+    if (path / "config.json").is_file():
+        return _from_hub(str(path))
+    if path.is_file() or name.startswith((".", "/", "~")):
+        raise InputError("this is no folder of a Hugging Face model. For other weights, give the loaded model")
+    if library not in ("", "timm", "torchvision"):
+        return _from_hub(name)
+    import timm
+    from torchvision import models
+
+    architecture, _, version = own.partition(".")
+    if library != "torchvision" and timm.is_model(architecture) and not version.startswith(("IMAGENET", "DEFAULT")):
+        return _Timm(timm.create_model(own, pretrained=True))
+    if architecture not in models.list_models(models):
+        known = [*timm.list_pretrained(), *models.list_models(models)]
+        raise InputError(f"timm and torchvision have no such model; {hint(own, known)} An id on the hub is owner/name")
+    weights = models.get_model_weights(architecture)[version.upper() or "DEFAULT"]
+    return _Torchvision(models.get_model(architecture, weights=weights), weights)
+
+
+def _from_hub(name: str) -> Described:
+    return HuggingFace(hub.pretrained(hub.classifier_loader(name), name))
