@@ -6,7 +6,7 @@ model: {kind: mlp}
 
 explainers:
   ablation: {class: FeatureAblation}
-  shapley: {class: ShapleyValueSampling}
+  shapley: {class: Shapley}
   lime: {class: Lime}
   random: {class: Random}
 

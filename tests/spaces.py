@@ -50,17 +50,6 @@ def sentiment(texts):
     return torch.stack([-totals, totals], 1).float()
 
 
-class Background(Columns):
-    """A removed column takes its value from each of some rows."""
-
-    def __init__(self, rows):
-        super().__init__(rows.shape[1])
-        self.rows, self.draws = rows, len(rows)
-
-    def stand_ins(self, inputs):
-        return self.rows[None]
-
-
 class Case(NamedTuple):
     model: object
     inputs: torch.Tensor
@@ -98,6 +87,6 @@ CASES = {
     "volume": lambda: _on_a_grid((1, 6, 8, 7), grid=(2, 3, 3)),
     "table": lambda: _table(1, "classification", Columns(6, [0, 1, 1, 1, 2, 3])),
     "regression": lambda: _table(1, "regression", Columns(6, [0, 1, 1, 1, 2, 3])),
-    "background": lambda: _table(3, "classification", Background(torch.randn(3, 6))),
+    "background": lambda: _table(3, "classification", Columns(6, background=torch.randn(3, 6))),
     "words": _words,
 }

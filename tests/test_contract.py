@@ -32,7 +32,11 @@ REFUSED_METRICS = {
 REFUSED_METRICS["regression"] |= {"auc_tp"}
 REFUSED_METRICS["words"] |= {"sensitivity", "randomisation"}
 QUICK = {"ShapleyValueSampling": {"n_samples": 3}, "GreedySearch": {"regions": 3}, "ProbedSEA": {"budget": 24}}
-QUICK |= {"RISE": {"masks": 30, "regions": 3}, "ExtremalPerturbation": {"steps": 8, "areas": [0.2]}}
+QUICK |= {
+    "Shapley": {"budget": 200},
+    "RISE": {"masks": 30, "regions": 3},
+    "ExtremalPerturbation": {"steps": 8, "areas": [0.2]},
+}
 ENTRIES = {
     **{name: ExplainerEntry(**{"class": name}, params=QUICK.get(name)) for name in BUILT_IN["explainers"]},
     **{f"noisy {name}": ExplainerEntry(**{"class": name}, params={"noise_draws": 2}) for name in GRADIENT_METHODS},
@@ -41,7 +45,7 @@ ENTRIES = {
         for name in BUILT_IN["ensembles"]
     },
 }
-RUNNABLE = [name for name in ENTRIES if name not in ("Imported", "AttentionRollout")]  # no model here has attention
+RUNNABLE = [name for name in ENTRIES if name not in ("Imported", "AttentionRollout", "TreeSHAP")]  # no model here suits
 
 
 def maps_of(name, case, samples=slice(None), rows=None):
@@ -133,7 +137,7 @@ HIDES_LAYERS = {"a function": {"LayerGradCam", "GuidedGradCam"}, "asserts and br
 HIDES_LAYERS["a function in double"] = HIDES_LAYERS["a function"]
 HIDES_LAYERS |= dict.fromkeys(["TorchScript", "TorchScript with a softmax"], REACHES_IN)
 ON_THE_ZOO = [name for name in RUNNABLE if not name.startswith("noisy") and name != "LRP"]
-FORWARD = [name for name in BUILT_IN["explainers"] if name not in (*NEED_GRADIENTS, "Imported")]
+FORWARD = [name for name in BUILT_IN["explainers"] if name not in (*NEED_GRADIENTS, "Imported", "TreeSHAP")]
 
 
 def all_maps(model, x):

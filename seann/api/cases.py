@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,20 @@ from seann.modalities.case import Case, Request
 from seann.modalities.image.case import ImageCase, PictureCase
 
 _INPUT_KEYS = ("pixel_values", "image", "img", "inputs", "input", "x", "text")
+_TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".pq"}
 
 
 def case_of(request: Request, inputs: Any) -> Case:
     with blame("inputs"):
         inputs = _gathered(inputs)
+    if isinstance(inputs, list) and _is_table_file(inputs[0]):
+        if len(inputs) > 1:
+            raise InputError("inputs: give one table at a time")
+        return _table(request, Path(inputs[0]))
     if isinstance(inputs, list):
         return PictureCase(request, inputs)
+    if inputs.ndim == 1 and request.is_explaining:  # one row
+        return _table(request, inputs if hasattr(inputs, "index") else inputs[None])
     is_one_image = inputs.ndim == 3 and len(inputs) in (1, 3) and _starts_with_planes(request.source.model)
     return case_of_numbers(request, inputs[None] if is_one_image else inputs)
 
@@ -32,10 +40,18 @@ def case_of_numbers(request: Request, inputs: Any) -> Case:
     """For inputs as the model takes them."""
     shape = getattr(inputs, "shape", None) or checked(inputs, "inputs", "cpu").shape
     if len(shape) == 2:
-        from seann.modalities.table.case import TableCase  # pandas loads only for a table
-
-        return TableCase(request, inputs)
+        return _table(request, inputs)
     return (ImageCase if len(shape) == 4 and shape[1] in (1, 3) else ArrayCase)(request, inputs)
+
+
+def _table(request: Request, inputs: Any) -> Case:
+    from seann.modalities.table.case import TableCase  # pandas loads only for a table
+
+    return TableCase(request, inputs)
+
+
+def _is_table_file(item: Any) -> bool:
+    return isinstance(item, (str, os.PathLike)) and not _TABLES.isdisjoint(map(str.lower, Path(item).suffixes[-2:]))
 
 
 def _gathered(inputs: Any) -> Any:

@@ -85,7 +85,7 @@ def evaluate(
         source = attributions[name]
         with blame(f"attributions[{name!r}]"):
             maps = source(model, x.clone(), as_places(labels)) if callable(source) else source
-            maps = maps.by_feature if isinstance(maps, Explanations) else maps
+            maps = _values_for(maps, features.names(x[:1])[0]) if isinstance(maps, Explanations) else maps
             if hasattr(maps, "columns") and set(maps.columns) == set(getattr(inputs, "columns", ())):
                 maps = maps[inputs.columns]
             return features.pool(checked(maps, "maps", x.device, range(len(x)), finite=False))
@@ -117,6 +117,14 @@ def _targets(case: Case, target: Any, classes: list[Any] | None, attributions: M
                 raise InputError(f"attributions[{name!r}] explains other classes than `target` or the other maps do")
             labels = own
     return case.model.targets(case.inputs) if labels is None else labels
+
+
+def _values_for(found: Explanations, names: list[str]) -> np.ndarray:
+    """A table's are taken by name, since they lack the columns that the model doesn't know."""
+    own = found[0].features
+    if found[0].modality == "table" and own and set(own) <= set(names):
+        return found.to_frame().reindex(columns=names, fill_value=0).to_numpy()
+    return found.by_feature
 
 
 def _drawing_from(case: Case, request: Request) -> Callable[[int], Tensor] | None:

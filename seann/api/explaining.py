@@ -1,7 +1,7 @@
 """`seann.explain`: from a model and its inputs to explanations, in one call."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -48,7 +48,7 @@ def explain(
     """
     entry = None if method is None else _entry(method)  # refuses a mistake before the model is loaded
     request = request_for(model, background=background, **options)
-    case = case_of(request, inputs)
+    case = case_of(request._replace(is_explaining=True), inputs)
     if background is not None and not case.draws_from_background:
         raise InputError("background: this is for tables; here a removed feature is zero in the model's input")
     names = request.source.classes() if classes is None else list(classes)
@@ -93,9 +93,7 @@ def _methods(case: Case, entry: ExplainerEntry, budget: int | None, seed: int) -
     return methods
 
 
-def _explained(
-    case: Case, methods: Methods, part: slice, labels: Tensor, names: list[Any] | None
-) -> Iterator[Explanation]:
+def _explained(case: Case, methods: Methods, part: slice, labels: Tensor, names: list[Any] | None) -> list[Explanation]:
     model, inputs, places = case.model, case.inputs[part], range(part.start, part.stop)
     started, rows_before = time.perf_counter(), model.meter.rows
     maps = methods.on(inputs, labels, [str(place) for place in places])(_KEY)
@@ -111,23 +109,27 @@ def _explained(
         "method": methods.entries[_KEY].plugin,
         "units": plugin.units(),
         "task": model.task,
+        "outputs": model.findings.outputs,
         "rows": (model.meter.rows - rows_before) / len(places),
         "seconds": (time.perf_counter() - started) / len(places),
     }
-    for row, (place, output) in enumerate(zip(places, labels.tolist(), strict=True)):
-        yield case.explanation(
-            place,
-            id=str(case.ids[place]),
-            by_feature=values[row].reshape(case.features.shape),
-            output=output,
-            target=names[output] if names else output,
-            outcome=float(outcomes[row, output]),
-            removed=int(tests[row, 0]),
-            without_top=float(tests[row, 1]),
-            without_random=float(tests[row, 2]),
+    found = [
+        {
+            "id": case.ids[place],
+            "by_feature": values[row].reshape(case.features.shape),
+            "output": output,
+            "target": names[output] if names else output,
+            "outcome": float(outcomes[row, output]),
+            "removed": int(tests[row, 0]),
+            "without_top": float(tests[row, 1]),
+            "without_random": float(tests[row, 2]),
             **({} if model.task == "regression" else _leaders(outcomes[row], predicted[row], names)),
+            **plugin.details.pop(str(place), {}),
             **shared,
-        )
+        }
+        for row, (place, output) in enumerate(zip(places, labels.tolist(), strict=True))
+    ]
+    return case.explanations(places, found)
 
 
 def _leaders(probabilities: Tensor, predicted: int, names: list[Any] | None) -> dict[str, Any]:

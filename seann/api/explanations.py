@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from seann import store
 from seann.basics.errors import InputError
 from seann.modalities import MODALITIES
-from seann.modalities.explanation import Explanation
+from seann.modalities.explanation import Explanation, Plot
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,23 +56,24 @@ class Explanations(Sequence[Explanation]):
     def to_frame(self) -> "pd.DataFrame":
         return type(self[0]).frame_of(self)
 
-    def plot(self, *arguments: Any, **options: Any) -> Figure:
+    def plot(self, *arguments: Any, **options: Any) -> Plot:
         """The samples side by side, or a table's overview."""
         return type(self[0]).overview(self, *arguments, **options)
 
-    def _repr_html_(self) -> str:
-        more = f"<p>and {len(self) - _SHOWN:,} more</p>" * (len(self) > _SHOWN)
-        return "".join(explanation._repr_html_() for explanation in self[:_SHOWN]) + more
+    def _repr_html_(self, most: int = _SHOWN) -> str:
+        overview = self.plot().as_html("All samples") if self[0].has_overview and len(self) > 1 else ""
+        more = f"<p>and {len(self) - most:,} more</p>" * (len(self) > most)
+        return overview + "".join(explanation._repr_html_() for explanation in self[:most]) + more
 
     def __repr__(self) -> str:
         return "\n".join(map(repr, self[:_SHOWN])) + f"\nand {len(self) - _SHOWN:,} more" * (len(self) > _SHOWN)
 
     def to_html(self, title: str = "Explanations") -> str:
-        """A page of all samples, which needs no network."""
+        """A page that needs no network."""
         head = (
             f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{escape(title)}</title>'
         )
-        samples = "\n".join(explanation._repr_html_() for explanation in self)
+        samples = self._repr_html_(self[0].most_on_a_page)
         style = "font: 15px/1.5 system-ui, sans-serif; max-width: 60em; margin: 2em auto; padding: 0 1em"
         return f'<!doctype html><html lang="en">{head}<body style="{style}"><h1>{escape(title)}</h1>{samples}</html>'
 
@@ -83,7 +83,7 @@ class Explanations(Sequence[Explanation]):
         names = [name for name, value in records[0].items() if isinstance(value, np.ndarray)]
         arrays = {name: np.concatenate([record[name].ravel() for record in records]) for name in names}
         plain = [record | {name: record[name].shape for name in names} for record in records]
-        described = json.dumps({"modality": self[0].modality, "arrays": names, "samples": plain}, default=str)
+        described = json.dumps({"modality": self[0].modality, "arrays": names, "samples": plain}, default=_plain)
         store.write(path, arrays | {"explanations": np.frombuffer(described.encode(), np.uint8)})
 
 
@@ -102,3 +102,7 @@ def load_explanations(path: str | Path) -> Explanations:
         for sample, values in zip(samples, np.split(stored[name], stops[:-1]), strict=True):
             sample[name] = values.reshape(sample[name])
     return Explanations([kind(**sample) for sample in samples])
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else str(value)

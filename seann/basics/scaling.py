@@ -9,3 +9,9 @@ def rescale(maps: np.ndarray) -> np.ndarray:
     shifted = maps - maps.min(-1, keepdims=True)
     span = shifted.max(-1, keepdims=True)
     return shifted / np.where(span > 0, span, 1)
+
+
+def with_signs(magnitudes: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """An ensemble's map (N, n), negative where its input maps (N, M, n), each at a like scale, are so on average."""
+    scaled = sources / np.maximum(np.abs(sources).max(2, keepdims=True), 1e-30)
+    return np.where(scaled.sum(1) < 0, -magnitudes, magnitudes)

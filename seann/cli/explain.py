@@ -20,16 +20,22 @@ _OUTPUTS = (*_FIGURES, ".html", ".npz", ".csv")
 
 @click.command()
 @click.argument("files", nargs=-1, required=True)
-@click.option("-m", "--model", required=True, help="A name in timm or torchvision, or a Hugging Face id or folder.")
+@click.option(
+    "-m",
+    "--model",
+    required=True,
+    help="A name in timm or torchvision, a Hugging Face id or folder, or a file of skops, XGBoost or LightGBM.",
+)
 @click.option("-o", "--output", type=Path, help=f"A file that ends in {', '.join(_OUTPUTS)}. By default a new one.")
 @click.option("-t", "--target", help="The class to explain, by name or index. By default the predicted one.")
+@click.option("--background", help="For a table: rows that removed columns are drawn from. By default its own.")
 @click.option("--method", help="A built-in explainer or ensemble. By default the best for the data.")
 @click.option("--budget", type=int, help="Model rows for each sample.")
 @click.option("--seed", type=int, default=0, help="Of every random draw.")
 def explain(files: tuple[str, ...], model: str, output: Path | None, target: str | None, **options: Any) -> None:
     """Show why a model says what it does of some inputs.
 
-    FILES are pictures, or folders of them.
+    FILES are pictures, folders of them, or one table.
     """
     if output:
         _require_writable(output, files)

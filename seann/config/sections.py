@@ -34,6 +34,9 @@ class DataSection(Section):
     origin: str | None = None  # where to get it, for whoever lacks it
     task: GivenTask = "classification"
 
+    def suit(self, model: Any) -> None:
+        """Settle the keys whose defaults depend on the config's `model`."""
+
 
 class SheetData(DataSection):
     """How a table or a list of pictures is read, where the file doesn't say."""
@@ -98,7 +101,25 @@ class SklearnModel(Section):
         return self.name if ":" in self.name else ":".join(self.name.rsplit(".", 1))
 
 
-Model = Annotated[OwnModel | NamedModel | CustomModel | SklearnModel, Field(discriminator="kind")]
+class FittedModel(Section):
+    """An estimator or a function that is used as it is."""
+
+    kind: Literal["fitted"]
+    path: str | None = None
+    factory: str | None = None
+    train: Literal["none"] = "none"
+    params: ModelParams = {}
+    classes: list[str] | None = None
+    returns: Returns | None = None
+
+    @validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.path) == bool(self.factory) or (self.params and not self.factory):
+            raise ValueError("give its file as `path`, or else a `factory` that returns it, with its `params`")
+        return self
+
+
+Model = Annotated[OwnModel | NamedModel | CustomModel | SklearnModel | FittedModel, Field(discriminator="kind")]
 
 
 class ExplainerEntry(Section):

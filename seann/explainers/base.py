@@ -43,6 +43,7 @@ class GeneralEnsemble(Plugin):
     """Makes one map from several."""
 
     optimises: tuple[str, ...] = ()  # as an explainer's
+    has_own_signs = False  # else, where maps have signs, a feature gets the one that it has in the input maps
 
     @classmethod
     def check(cls, name: str, params: Mapping[str, Any]) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from seann.basics.errors import InputError, blame
-from seann.basics.scaling import rescale
+from seann.basics.scaling import rescale, with_signs
 from seann.basics.spelling import spelled
 from seann.config.sections import EnsembleEntry, Entry, section_of
 from seann.explainers.base import GeneralEnsemble, GeneralExplainer
@@ -19,6 +19,13 @@ from seann.models.predictor import Predictor
 from seann.plugins.captum_names import CAPTUM_METHODS, GRADIENT_METHODS
 from seann.plugins.catalogue import locate
 from seann.plugins.loading import bind, load
+
+
+class Source(NamedTuple):
+    """A map that an ensemble combines, as in `Maps`."""
+
+    values: Tensor
+    magnitudes: Tensor
 
 
 class Maps(NamedTuple):
@@ -72,16 +79,20 @@ class Method:
             with blame(self.key):
                 self.plugin.prepare(inputs)
 
-    def __call__(self, inputs: Tensor, labels: Tensor, ids: Sequence[str], sources: Sequence[Tensor] = ()) -> Maps:
-        """`sources` are the magnitudes (N, n) of an ensemble's input maps."""
+    def __call__(self, inputs: Tensor, labels: Tensor, ids: Sequence[str], sources: Sequence[Source] = ()) -> Maps:
+        """`sources` are an ensemble's input maps."""
         values, magnitudes = torch.zeros(2, len(inputs), self.features.n, dtype=torch.float32, device=inputs.device)
         failed = torch.zeros(len(inputs), dtype=torch.bool, device=inputs.device)
         for samples, features in self.features.groups(inputs):
             own_ids = [ids[sample] for sample in samples.tolist()]
-            own_sources = [source[samples, : features.n] for source in sources]
+            own_sources = [source.magnitudes[samples, : features.n] for source in sources]
             with blame(self.key):
                 maps = self._of_group(features, inputs[samples], labels[samples], own_ids, own_sources)
             values[samples, : features.n], magnitudes[samples, : features.n], failed[samples] = maps
+        if sources and self.features.signed and not self.plugin.has_own_signs:
+            signed = torch.stack([source.values for source in sources], 1).cpu().numpy()
+            has_signs = (values < 0).any(1, keepdim=True)  # a user's ensemble may have found its own
+            values = values.where(has_signs, values.new_tensor(with_signs(values.cpu().numpy(), signed)))
         return Maps(magnitudes if self.absolute else values, magnitudes, failed)
 
     def _of_group(
@@ -130,7 +141,7 @@ class Methods:
             sources = [source for source in given if source is not None]
             if len(sources) < len(given) or not getattr(self[name].plugin, "repeatable", True):
                 return None
-            made = self[name](inputs, labels, ids, [source.magnitudes for source in sources])
+            made = self[name](inputs, labels, ids, [Source(source.values, source.magnitudes) for source in sources])
             return made._replace(failed=torch.stack([part.failed for part in (made, *sources)]).any(0))
 
         return maps

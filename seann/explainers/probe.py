@@ -24,7 +24,7 @@ Fills = tuple[Tensor | None, Tensor | None]  # with the set kept, and with it re
 
 
 def has_gradients(model: Predictor, features: FeatureSpace) -> bool:
-    return model.findings.gradient_fault is None and "values" not in features.lacks
+    return model.findings.gradient_fault is None and "values" not in features.lacks and features.can_fade
 
 
 class Probe:

@@ -1,6 +1,7 @@
 """Probed SEA-NN: let the model correct a map, and then fit a DSF to what it loses. docs/probing.md has the reasons."""
 
 import math
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -52,6 +53,11 @@ class ProbedSEA(GeneralEnsemble):
         self.budget = budget
         self._halved: dict[torch.Size, Predictor | None] = {}
 
+    @property
+    def has_own_signs(self) -> bool:  # type: ignore[override]
+        """A regression's features are ranked by how far they move it, either way."""
+        return self.model.task != "regression"
+
     def units(self) -> str:
         lost = "change of the prediction" if self.model.task == "regression" else "share of the probability"
         return f"{lost} that goes with a feature"
@@ -61,8 +67,9 @@ class ProbedSEA(GeneralEnsemble):
         features = self.features(inputs)
         is_costly = is_large(inputs) and has_gradients(self.model, features)
         budget = self.budget or (LARGE_BUDGET if is_costly else BUDGET) * features.draws
-        sizes = _measured_sizes(features.n, budget // features.draws)
-        left = budget - 1 - len(sizes) * features.draws - precision.CHECK_ROWS * is_costly
+        ends = 2 if features.signed and self.has_own_signs else 1  # of the ranking, that are measured
+        sizes = _measured_sizes(features.n, budget // (ends * features.draws))
+        left = budget - ends * (1 + len(sizes) * features.draws) - precision.CHECK_ROWS * is_costly
         scores = heatmaps.flatten(2).mean(1)
         for model, chosen in self._by_precision(features, inputs, labels):
 
@@ -74,7 +81,8 @@ class ProbedSEA(GeneralEnsemble):
             scores[chosen] = self.model.in_groups(search, _ROWS_EACH, inputs[chosen], labels[chosen], scores[chosen])
 
         def gains(inputs: Tensor, labels: Tensor, scores: Tensor) -> Tensor:
-            return _gains(self.model, features, inputs, labels, scores, sizes)
+            measured = partial(_gains, self.model, features, inputs, labels, sizes)
+            return measured(scores, 1) - measured(-scores, -1) if ends == 2 else measured(scores, 1)
 
         return self.model.in_groups(gains, _ROWS_EACH, inputs, labels, scores)
 
@@ -120,14 +128,17 @@ def _search(probe: Probe, start: Array, rows: int) -> Array:
 
 
 def _gains(
-    model: Predictor, features: FeatureSpace, inputs: Tensor, labels: Tensor, scores: Tensor, sizes: Indices
+    model: Predictor, features: FeatureSpace, inputs: Tensor, labels: Tensor, sizes: Indices, scores: Tensor, sign: int
 ) -> Tensor:
-    """(N, n): greedy's marginal gains, under a DSF that follows what the model loses without the best features."""
+    """(N, n): greedy's marginal gains, under a DSF that follows what the model loses without the best features.
+
+    With a `sign` of -1, it follows what the model gains.
+    """
     own = scores.cpu().numpy()
     ranking = top(own, features.n)
     places = torch.from_numpy(np.argsort(ranking, axis=1)).to(inputs.device)
     losses = losses_along(model, features, inputs, labels, places, sizes.tolist()).cpu().numpy()
-    gains = marginal_gains(fitted_to_curves(own, sizes, losses), ranking)
+    gains = marginal_gains(fitted_to_curves(own, sizes, sign * losses), ranking)
     has_order = np.ptp(own, axis=1, keepdims=True) > 0
     return torch.from_numpy(gains * (has_order | (features.n == 1))).to(scores)
 

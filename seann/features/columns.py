@@ -9,6 +9,8 @@ from seann.basics.errors import InputError
 from seann.features.space import LACKS
 from seann.features.values import ValueSpace
 
+MOST_DRAWS = 100
+
 
 class Columns(ValueSpace):
     lacks = {need: LACKS[need] for need in ("places", "images")}
@@ -21,8 +23,9 @@ class Columns(ValueSpace):
         columns: Sequence[int] | None = None,
         limits: Tensor | None = None,
         names: Sequence[str] | None = None,
+        background: Tensor | None = None,
     ) -> None:
-        """`columns` numbers the source column of each of the `width` inputs."""
+        """`columns` numbers the source column of each of the `width` inputs. Without `background`, removed is zero."""
         owner = torch.arange(width) if columns is None else torch.as_tensor(columns).unique(return_inverse=True)[1]
         if len(owner) != width:
             raise InputError(f"columns has {len(owner)} entries, but the inputs have {width}")
@@ -30,6 +33,11 @@ class Columns(ValueSpace):
         # With one input a column, a map by feature can't be told from one by input. So both have the inputs' order.
         self.owner = torch.arange(count) if count == width else owner
         self.input_shape, self.shape, self.limits, self._names = (width,), (count,), limits, names
+        self.background, self.draws = background, 1 if background is None else min(len(background), MOST_DRAWS)
+        self.can_fade = count == width  # else it would be part of a category
+
+    def stand_ins(self, inputs: Tensor) -> Tensor:
+        return super().stand_ins(inputs) if self.background is None else self.background[None, : self.draws].to(inputs)
 
     def names(self, inputs: Tensor) -> list[list[str]]:
         return super().names(inputs) if self._names is None else [list(self._names)] * len(inputs)

@@ -38,6 +38,8 @@ class FeatureSpace(ABC):
     shape: tuple[int, ...]  # how the n features are laid out
     lacks: Mapping[str, str] = LACKS
     draws = 1  # model rows for each removal, whose outputs are averaged
+    background: Tensor | None = None  # other samples, in a random order, that removed features are drawn from
+    can_fade = True  # a search may show the model part of a feature
     is_coded = False  # the model takes `decode(batch)`, and not the batch
     signed = True  # a gradient's sign is worth keeping
     small_rows = False  # a row costs a model so little that batches are large, and never padded

@@ -30,6 +30,7 @@ class Request(NamedTuple):
     preprocess: Preprocess | None = None
     ids: Sequence[Any] | None = None  # for messages
     needs_numbers: bool = False  # a method or a metric computes with the inputs, so they shouldn't come in a code
+    is_explaining: bool = False  # the call is `explain`, whose results need no maps of the inputs' own shape
 
     def predictor(self, model: Any = None, features: FeatureSpace | None = None) -> Predictor:
         """Of the user's model, or of this one that is wrapped around it."""
@@ -43,11 +44,7 @@ class Case(ABC):
     inputs: Tensor
     ids: Sequence[Any]
     draws_from_background = False
-
-    @property
-    def best_method(self) -> str:
-        """By our measurements: see docs/probing.md."""
-        return "ProbedSEA"
+    best_method = "ProbedSEA"  # by our measurements
 
     def others(self, request: Request) -> Tensor:
         """The user's `background`, in the form of the inputs."""
@@ -58,5 +55,5 @@ class Case(ABC):
         return others
 
     @abstractmethod
-    def explanation(self, place: int, **found: Any) -> Explanation:
-        """Of one sample, from the fields that all explanations have."""
+    def explanations(self, places: range, found: list[dict[str, Any]]) -> list[Explanation]:
+        """Of these samples, each from the fields that all explanations have."""

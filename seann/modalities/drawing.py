@@ -28,15 +28,31 @@ class Gallery(NamedTuple):
     colormap: str
 
 
+class Overview(NamedTuple):
+    """One method's maps of all samples."""
+
+    cells: np.ndarray  # the samples as people read them
+    maps: np.ndarray
+    units: str
+    first_base: float | None  # what the first sample's values start from
+    targets: np.ndarray
+    classes: Sequence[str]  # none for a regression
+
+
 class Drawing(ABC):
     """The page shows a map as marks: the cells of a picture, or named bars."""
 
     legend: str  # says how to read them
+    has_columns = False
     marks: int  # in one map
     picture_bytes = 6000  # about what one sample adds to the page, beside its maps
 
     @abstractmethod
     def figure(self, gallery: Gallery) -> Figure: ...
+
+    def overview(self, shown: Overview) -> Figure:
+        """Only asked for where the features have the same names in all samples."""
+        raise NotImplementedError
 
     @abstractmethod
     def page(self, raw: Iterable[np.ndarray]) -> dict[str, Any]:

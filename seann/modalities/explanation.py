@@ -42,14 +42,19 @@ class Explanation:
 
     modality: ClassVar[str]  # the folder of its class, which a stored explanation names
     noun: ClassVar[str] = "features"
+    most_on_a_page: ClassVar[int] = 1000
+    has_overview: ClassVar[bool] = False  # a plot of many samples that says more than each one's does
 
-    id: str
+    id: Any
     method: str
     units: str
     by_feature: np.ndarray  # the values as they are scored, in the features' shape
     features: list[str] | None = None  # their names, where they have any
     groups: list[list[int]] = field(default_factory=list)
+    base_value: float | None = None  # with the values it adds up to the outcome, where a method promises that
+    standard_errors: np.ndarray | None = None
     task: str
+    outputs: int
     output: int  # the target's place among the model's outputs
     target: Any
     outcome: float  # the target's probability, or a regression's prediction
@@ -110,7 +115,7 @@ class Explanation:
         raise NotImplementedError
 
     @classmethod
-    def overview(cls, explanations: Sequence["Explanation"], most: int = 12) -> Figure:
+    def overview(cls, explanations: Sequence["Explanation"], most: int = 12) -> Plot:
         """The first `most`, in rows."""
         plots = [explanation.plot() for explanation in explanations[:most]]
         if len(plots) == 1:

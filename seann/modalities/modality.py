@@ -23,6 +23,7 @@ class Modality:
     sections: tuple[type[DataSection], ...]  # of a config's `data`, each with its own `kind`s
     models: tuple[str, ...]  # the `model.kind`s that fit, beside `custom`
     defaults: Mapping[str, Any]  # a config's `model`, `explainers`, `ensembles` and `metrics`
+    has_places: bool = True  # else its features have names, and its maps signs
     fewest_axes: int = 1  # of a `grid`, so that one past the limit is refused before the data is read
 
     @property

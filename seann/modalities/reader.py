@@ -52,6 +52,10 @@ class Dataset(ABC):
     def inputs(self, indices: np.ndarray) -> np.ndarray:
         return self.reader.as_inputs(self.raw(indices), self.preprocessing)
 
+    def beside(self, indices: np.ndarray) -> dict[str, np.ndarray]:
+        """Further arrays that a shard stores of its samples, for the drawing."""
+        return {}
+
     def marked(self, indices: np.ndarray) -> np.ndarray:
         """Which samples carry the config's `data.marker`. Only asked for if it has one."""
         raise NotImplementedError

@@ -66,7 +66,7 @@ def examine(
         wrapping, network = _connect(ways, inputs[:1], features, declared.output)
         reading = Reading(key=declared.output, fewest_rows=1 if _takes_lone_row(network, inputs, declared) else 2)
         budget = max(budget, reading.fewest_rows)
-        rows = _choose_rows(network, inputs, reading, budget)
+        rows = _choose_rows(network, inputs, features, reading, budget)
         reading = outputs.read(network, rows[-max(2, budget) :], reading, *_promises(network, rows, declared))
 
         def logits(rows: Tensor, network: nn.Module = network) -> Tensor:
@@ -126,20 +126,27 @@ def _takes_lone_row(network: nn.Module, inputs: Tensor, declared: Declared) -> b
 
 
 @torch.no_grad()
-def _choose_rows(network: nn.Module, inputs: Tensor, reading: Reading, budget: int) -> Tensor:
-    """A few rows with finite outputs from all over `inputs`, then a fainter one with half its values removed."""
+def _choose_rows(network: nn.Module, inputs: Tensor, features: FeatureSpace, reading: Reading, budget: int) -> Tensor:
+    """A few rows with finite outputs from all over `inputs`, then one that is partly removed."""
     wanted = 2 if is_large(inputs) else 7
     for count in (wanted, 16):
         rows = inputs[torch.linspace(0, len(inputs) - 1, min(count, len(inputs))).long()]
-        halved = rows[-1:] / 2  # so that scaling by the batch's largest value shows
-        halved.view(-1)[::2] = 0
-        rows = torch.cat([rows, halved])
+        rows = torch.cat([rows, _partly_removed(rows[-1:], features)])
         finite = torch.cat([reading.output(network, part) for part in rows.split(budget)]).isfinite().all(1)
         if finite[:-1].any():
             return rows[finite][-wanted - 1 :]
     raise InputError(
         "the model's output holds NaN or infinity for every sample tried; check its weights and the inputs"
     )
+
+
+def _partly_removed(row: Tensor, features: FeatureSpace) -> Tensor:
+    if features.is_coded or features.background is not None:  # half a code or a category would be no input at all
+        own = next(features.groups(row)).features
+        return own.remove(row, torch.arange(own.n, device=row.device)[None] % 2 == 0)[:1]
+    halved = row / 2  # so that scaling by the batch's largest value shows
+    halved.view(-1)[::2] = 0
+    return halved
 
 
 def _promises(network: nn.Module, rows: Tensor, declared: Declared) -> tuple[Task | None, Returns | None]:

@@ -10,9 +10,14 @@ from seann.config.sections import NamedModel
 from seann.config.tasks import Task
 
 
-def match(classes: list[str], model: Any, width: int) -> tuple[list[str], np.ndarray]:
-    """The name of each of the `width` outputs, and the output of each of `classes`, then -1 for no label."""
+def match(classes: list[str], model: Any, width: int, own: list[Any] | None = None) -> tuple[list[str], np.ndarray]:
+    """The name of each of the `width` outputs, and the output of each of `classes`, then -1 for no label.
+
+    `own` are an estimator's classes. Where they only count from 0, they say nothing of the data's.
+    """
     names = model.classes if model.train == "none" else classes
+    if not names and own and list(map(str, own)) != list(map(str, range(len(own)))):
+        names = [str(int(name) if isinstance(name, float) and name.is_integer() else name).strip() for name in own]
     if names:
         spellings = [names]
     else:

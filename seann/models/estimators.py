@@ -1,13 +1,15 @@
 """Estimators with scikit-learn's interface, stored without pickle."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from seann.basics.errors import InputError
-from seann.config.sections import SklearnModel
+from seann.basics.errors import InputError, blame
+from seann.config.sections import FittedModel, SklearnModel
+from seann.models.fitted import from_skops, read_model
 from seann.plugins.loading import load
 
 
@@ -32,11 +34,12 @@ def to_state(estimator: Any) -> dict[str, Tensor]:
 
 
 def from_state(state: dict[str, Tensor], model: SklearnModel) -> Any:
-    """Only types of scikit-learn, and of the package that the config names, are trusted."""
-    from skops.io import get_untrusted_types, loads
+    """The package that the config names is trusted too."""
+    return from_skops(state["skops"].numpy().tobytes(), load(model.factory).__module__.partition(".")[0])
 
-    own = load(model.factory).__module__.partition(".")[0]
-    content = state["skops"].numpy().tobytes()
-    inert = ("collections.OrderedDict", "collections.defaultdict", "numpy.dtype", "functools.partial")
-    trusted = [t for t in get_untrusted_types(data=content) if t.partition(".")[0] in ("sklearn", own) or t in inert]
-    return loads(content, trusted=trusted)
+
+def load_fitted(model: FittedModel) -> Any:
+    if model.path:
+        with blame(model.path):
+            return read_model(Path(model.path))
+    return load(str(model.factory))(**model.params)

@@ -13,6 +13,7 @@ from seann.basics.errors import InputError, blame
 from seann.basics.spelling import hint
 from seann.config.tasks import Task
 from seann.models import hub
+from seann.models.fitted import read_model
 from seann.models.targets import classes_of
 
 Preprocess = Callable[[Image], Tensor]  # an RGB picture -> (C, H, W)
@@ -109,8 +110,10 @@ def _named(name: str) -> Described:
     path, (library, _, own) = Path(name).expanduser(), name.rpartition("/")
     if (path / "config.json").is_file():
         return _from_hub(str(path))
-    if path.is_file() or name.startswith((".", "/", "~")):
-        raise InputError("this is no folder of a Hugging Face model. For other weights, give the loaded model")
+    if path.is_file() or path.suffix.lower() in (".skops", ".json", ".ubj", ".txt"):
+        return Described(read_model(path))
+    if name.startswith((".", "/", "~")):
+        raise InputError("this is no model's file, and no folder of a Hugging Face model")
     if library not in ("", "timm", "torchvision"):
         return _from_hub(name)
     import timm

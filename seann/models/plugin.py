@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from torch import Tensor
@@ -15,7 +16,7 @@ from seann.features.space import LACKS, FeatureSpace
 from seann.models.predictor import Predictor
 from seann.models.targets import classes_of
 
-NEEDS = ("gradients", "classes", "masks", "weights", *LACKS)
+NEEDS = ("gradients", "classes", "masks", "weights", "trees", *LACKS)
 Obstacles = Mapping[str, str]  # each of NEEDS that a run lacks, and why
 
 
@@ -41,6 +42,11 @@ class Plugin:
         self.model = Predictor.of(model, task)
         self.task = task or self.model.task
         self.estimator_classes = classes_of(model)
+
+    @cached_property
+    def details(self) -> dict[str, dict[str, Any]]:
+        """What a method has found beside a map, by the sample's id: fields of an explanation."""
+        return {}
 
     def features(self, inputs: Tensor) -> FeatureSpace:
         """Of samples that a run has handed over together, and that therefore have equally many."""
@@ -85,6 +91,7 @@ def obstacles(model: Predictor, features: FeatureSpace, masks: bool = True) -> O
         and f"needs gradients, and the model's would mislead: {fault}. "
         "Use a method that only calls the model, such as FeatureAblation or Occlusion",
         "weights": not has_weights and "needs a torch model, whose weights can be randomised; a function hides them",
+        "trees": model.findings.wrapping != "estimator" and "works on tree models only",
         "classes": model.task == "regression" and "works on classification only",
         "masks": not masks and "needs a mask or a box for the samples, and the data has none",
     }

@@ -20,7 +20,7 @@ from seann.models.numerics import full_precision, working_device
 from seann.models.outputs import home_of
 from seann.models.rewrite import rewritten
 from seann.models.targets import places_of
-from seann.models.wrapping import Decoding, Estimator, Names, wrappings
+from seann.models.wrapping import Estimator, Names, decoding, wrappings
 
 
 class Meter:
@@ -171,6 +171,8 @@ class Predictor(nn.Module):
         if self.row_limit:
             return self.row_limit
         size = inputs.shape[1:].numel()
+        if self._findings and self._findings.reading.foreign and inputs.ndim == 2:  # each call costs milliseconds
+            return min(32_768, max(4, 2_000_000 // size))
         return min(4096, max(4, 80_000 // size) * (16 if inputs.is_cuda else 1))
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -243,7 +245,8 @@ class Predictor(nn.Module):
 def _decoding(ways: dict[str, Callable[[], nn.Module]], features: FeatureSpace) -> dict[str, Callable[[], nn.Module]]:
     if not features.is_coded:
         return ways
-    return {name: partial(Decoding, way, features.decode) for name, way in ways.items()}
+    name, way = next(iter(ways.items()))  # the others differ in which numbers they hand over
+    return {name: partial(decoding, way, features.decode)}
 
 
 def pick(values: Tensor, labels: Tensor) -> Tensor:

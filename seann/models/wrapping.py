@@ -4,6 +4,7 @@ import copy
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 
 from seann.basics.errors import InputError
 from seann.config.tasks import Returns, Task
+from seann.models.boosters import Boosted, is_booster, with_categories
 
 _SCORING = ("predict_proba", "decision_function")
 Names = Sequence[Any] | None  # a DataFrame's columns
@@ -31,12 +33,20 @@ class Function(nn.Module):
 class Decoding(nn.Module):
     """A model whose inputs come in a feature space's code."""
 
-    def __init__(self, make: Callable[[], nn.Module], decode: Callable[[Tensor], Any]) -> None:
+    def __init__(self, network: nn.Module, decode: Callable[[Tensor], Any]) -> None:
         super().__init__()
-        self.network, self.decode = make(), decode
+        self.network, self.decode = network, decode
 
     def forward(self, codes: Tensor) -> Any:
         return self.network(self.decode(codes))
+
+
+def decoding(make: Callable[[], nn.Module], decode: Callable[[Tensor], Any]) -> nn.Module:
+    network = make()
+    if not isinstance(network, Estimator):
+        return Decoding(network, decode)
+    network.decode = decode
+    return network
 
 
 class Through(nn.Module):
@@ -57,9 +67,10 @@ class Estimator(nn.Module):
         super().__init__()
         self.estimator = estimator
         self.method = method or next((name for name in _SCORING if hasattr(estimator, name)), "predict")
-        self.fitted_names = _fitted_names(estimator)
-        by_name = names is not None and self.fitted_names is not None
-        self.order = _places(self.fitted_names or [], names or []) if by_name else slice(None)
+        self.fitted_names, self.padded = fitted_names(estimator), _padded_categories(estimator)
+        self.decode: Callable[[Tensor], Any] = partial(_as_array, names=names if self.fitted_names else None)
+        if names is not None and self.fitted_names and len(names) > len(self.fitted_names):
+            raise InputError(_mismatch(self.fitted_names, names))
         settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
         pairwise = any(key.endswith("decision_function_shape") and value == "ovo" for key, value in settings.items())
         if pairwise and self.method == "decision_function" and len(getattr(estimator, "classes_", ())) > 2:
@@ -72,8 +83,11 @@ class Estimator(nn.Module):
     def task(self, rows: Tensor) -> Task | None:
         """None for an object that only predicts, and doesn't say what."""
         if self.method in _SCORING:
-            answers = np.shape(self._ask("predict", rows)) if hasattr(self.estimator, "predict") else ()
+            is_asked = hasattr(self.estimator, "predict") and not isinstance(self.estimator, Boosted)
+            answers = np.shape(self._ask("predict", rows)) if is_asked else ()
             return "multilabel" if answers[1:] > (1,) else "classification"
+        if isinstance(self.estimator, Boosted) and self.estimator.is_regression:
+            return "regression"
         with suppress(AttributeError):
             if self.estimator.__sklearn_tags__().estimator_type == "regressor":
                 return "regression"
@@ -100,32 +114,75 @@ class Estimator(nn.Module):
         return torch.tensor([places[label] for label in answers.ravel().tolist()], device=inputs.device)
 
     def _ask(self, method: str, inputs: Tensor) -> Any:
-        rows = _as_array(inputs)[:, self.order]
-        return getattr(self.estimator, method)(
-            rows if self.fitted_names is None else _as_frame(rows, self.fitted_names)
-        )
+        return getattr(self.estimator, method)(self.own_rows(inputs))
+
+    def own_rows(self, inputs: Tensor) -> Any:
+        """As the estimator takes them."""
+        rows = self.decode(inputs)
+        if hasattr(rows, "columns"):
+            return self.own_columns(rows)
+        is_named = self.fitted_names is not None and isinstance(rows, np.ndarray)
+        return _as_frame(rows, self.fitted_names or []) if is_named else rows
+
+    def own_columns(self, frame: Any) -> Any:
+        """In the order and with the spellings of its training, or as an array if it was fitted on one."""
+        if self.fitted_names is not None:
+            frame = frame.iloc[:, places_among(self.fitted_names, list(frame))]
+        elif hasattr(self.estimator, "n_features_in_"):
+            return frame.to_numpy()
+        return with_categories(self.estimator, frame.replace(self.padded) if self.padded else frame)
+
+    def by_input(self, values: Tensor, inputs: Tensor) -> Tensor:
+        """(N, its own columns) -> in the shape of `inputs`, with zeros for what it doesn't take."""
+        places = torch.arange(inputs.shape[1], dtype=torch.float64)[None]
+        rows = self.decode(inputs[:1])
+        if hasattr(rows, "columns"):
+            own = places_among(self.fitted_names, list(rows)) if self.fitted_names else range(rows.shape[1])
+        else:
+            own = self.decode(places)[0].astype(int)
+        return values.new_zeros(inputs.shape).index_copy_(1, torch.tensor(list(own)), values)
 
 
-def _fitted_names(estimator: Any) -> list[str] | None:
-    booster_names = estimator.feature_name() if hasattr(estimator, "feature_name") else ()
-    names = list(getattr(estimator, "feature_names_in_", booster_names))
+def fitted_names(estimator: Any) -> list[str] | None:
+    names = list(getattr(estimator, "feature_names_in_", ()))
     made_up = all(re.fullmatch(r"Column_\d+", name) for name in names)  # by LightGBM, for an array
     return None if made_up else names
 
 
-def _places(fitted: Sequence[str], given: Sequence[Any]) -> list[int]:
+def _padded_categories(estimator: Any) -> dict[str, str]:
+    """Files are read without the blanks around a cell, and an encoder would take " Private" for another category."""
+    known, waiting = set(), [estimator]
+    while waiting:
+        part = waiting.pop()
+        known |= {name for names in getattr(part, "categories_", ()) for name in names if isinstance(name, str)}
+        waiting += [step[1] for name in ("steps", "transformers_") for step in getattr(part, name, ())]
+    return {name.strip(): name for name in sorted(known) if name.strip() not in known}
+
+
+def places_among(fitted: Sequence[str], given: Sequence[Any]) -> list[int]:
     """Where each fitted column stands among those given."""
-    places = {str(name).replace(" ", "_"): place for place, name in enumerate(given)}  # as LightGBM stores them
-    places |= {str(name): place for place, name in enumerate(given)}
-    missing = [name for name in fitted if name not in places]
-    if missing or len(given) != len(fitted):
-        extra = [name for place, name in enumerate(given) if place not in map(places.get, fitted)]
-        raise InputError(f"the inputs must have the columns that it was fitted on; missing: {missing}, extra: {extra}")
+    places = _by_name(given)
+    if any(name not in places for name in fitted):
+        raise InputError(_mismatch(fitted, given))
     return [places[name] for name in fitted]
 
 
-def _as_array(inputs: Tensor) -> np.ndarray:
-    return inputs.detach().cpu().double().numpy()
+def _by_name(given: Sequence[Any]) -> dict[str, int]:
+    places = {str(name).replace(" ", "_"): place for place, name in enumerate(given)}  # as LightGBM stores them
+    return places | {str(name): place for place, name in enumerate(given)}
+
+
+def _mismatch(fitted: Sequence[str], given: Sequence[Any]) -> str:
+    places = _by_name(given)
+    missing = [name for name in fitted if name not in places]
+    extra = [name for place, name in enumerate(given) if place not in map(places.get, fitted)]
+    return f"the inputs must have the columns that it was fitted on; missing: {missing}, extra: {extra}"
+
+
+def _as_array(inputs: Tensor, names: Names = None) -> Any:
+    """Or, with `names`, as a DataFrame."""
+    rows = inputs.detach().cpu().double().numpy()
+    return rows if names is None else _as_frame(rows, names)
 
 
 def _as_frame(rows: np.ndarray, names: Sequence[Any]) -> Any:
@@ -139,7 +196,7 @@ def estimator_of(model: Any) -> Any:
     is_method = getattr(model, "__name__", None) in (*_SCORING, "predict")
     owner = getattr(model, "__self__", None) if is_method else model
     fits = not isinstance(owner, nn.Module) and any(hasattr(owner, name) for name in (*_SCORING, "predict"))
-    return owner if fits else None
+    return Boosted(owner) if is_booster(owner) else owner if fits else None
 
 
 def wrappings(model: Any, dtype: torch.dtype, names: Names) -> dict[str, Callable[[], nn.Module]]:
@@ -147,7 +204,7 @@ def wrappings(model: Any, dtype: torch.dtype, names: Names) -> dict[str, Callabl
     if isinstance(model, type):
         raise InputError(f"the model is the class {model.__name__}; give an instance of it")
     if (estimator := estimator_of(model)) is not None:
-        method = model.__name__ if estimator is not model and model.__name__ in _SCORING else None
+        method = next((name for name in _SCORING if getattr(model, "__name__", None) == name), None)
         return {"estimator": lambda: Estimator(estimator, method, names)}
     if isinstance(getattr(model, "__self__", None), nn.Module):
         model = Through(model.__self__, model.__name__)
@@ -158,7 +215,7 @@ def wrappings(model: Any, dtype: torch.dtype, names: Names) -> dict[str, Callabl
         raise InputError(
             f"the model is a {type(model).__name__}; give a torch module, a function or a fitted estimator"
         )
-    as_frame = {"frame": lambda: Function(model, lambda x: _as_frame(_as_array(x), names or []))}
+    as_frame = {"frame": lambda: Function(model, partial(_as_array, names=names))}
     return {
         "tensor": lambda: Function(model),
         "given precision": lambda: Function(model, lambda x: x.to(dtype)),

@@ -87,8 +87,10 @@ class Config(Section):
         if cells > MOST_FEATURES:
             raise ValueError(f"grid: {cells:,} cells is past the limit of {MOST_FEATURES:,}")
         has_weights = getattr(self.model, "weights", None) or getattr(self.model, "pretrained", False)
-        if self.model.train != "all" and not has_weights:
-            raise ValueError("model: give `weights`, or `train: all`; the model would be untrained")
+        if self.model.train != "all" and not has_weights and self.model.kind != "fitted":
+            fitted = ". An estimator that is fitted already has `kind: fitted`" * ("fitted" in self.modality.models)
+            raise ValueError(f"model: give `weights`, or `train: all`; the model would be untrained{fitted}")
+        self.data.suit(self.model)
         return self
 
     def _check_claims(self) -> None:
@@ -121,7 +123,9 @@ class Config(Section):
     @property
     def shares_gpu(self) -> bool:
         """Whether jobs on this machine may use a GPU. Asking torch would take seconds."""
-        return self.device != "cpu" and self.model.kind != "sklearn" and bool(shutil.which("nvidia-smi"))
+        return (
+            self.device != "cpu" and self.model.kind not in ("sklearn", "fitted") and bool(shutil.which("nvidia-smi"))
+        )
 
     def explained_of(self, held_out: int) -> int:
         return held_out if self.samples == "all" else min(held_out, self.samples)

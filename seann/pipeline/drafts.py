@@ -18,7 +18,7 @@ _PRETRAINED = {"kind": "timm", "name": "resnet18.a1_in1k"}
 _OWN_NETWORK = '{kind: custom, factory: "my_model.py:build", weights: weights.safetensors}'
 _OTHER_MODELS = {
     "images": ["{kind: huggingface, name: google/vit-base-patch16-224}", _OWN_NETWORK],
-    "table": ["{kind: sklearn, name: sklearn.ensemble.RandomForestClassifier}"],
+    "table": ["{kind: sklearn, name: sklearn.ensemble.RandomForestClassifier}", "{kind: fitted, path: model.skops}"],
     "arrays": [_OWN_NETWORK],
 }
 _COMMENTS = {

@@ -15,7 +15,7 @@ from seann.basics.errors import InputError, blame
 from seann.config.files import WORKFLOW, shipped
 from seann.config.limits import MOST_VALUES
 from seann.config.schema import lower_keys, validate
-from seann.config.sections import CustomModel
+from seann.config.sections import CustomModel, FittedModel
 from seann.modalities import modality_of
 from seann.modalities.modality import Modality
 from seann.pipeline.config import NAME, Config
@@ -45,7 +45,11 @@ def complete(user: Mapping[str, Any]) -> Config:
         config.data.path = shipped(str(Path(config.data.path).expanduser()))
         if getattr(config.data, "download", False) and not Path(config.data.path).exists():
             config.data.path = None
-    if isinstance(config.model, CustomModel):
+    if isinstance(config.model, FittedModel) and config.model.path:
+        config.model.path = str(Path(config.model.path).expanduser())
+        if not Path(config.model.path).is_file():
+            raise InputError(f"model.path: no such file: {config.model.path}")
+    if isinstance(config.model, (CustomModel, FittedModel)) and config.model.factory:
         config.model.factory = _shipped_code(config.model.factory)
     for entry in (*config.methods.values(), *config.metrics.values()):
         entry.plugin = entry.plugin and _shipped_code(entry.plugin)

@@ -19,7 +19,7 @@ from seann.basics.errors import InputError
 from seann.basics.seeds import global_seed
 from seann.basics.spelling import spelled
 from seann.config.sections import SklearnModel
-from seann.explainers.methods import Method
+from seann.explainers.methods import Method, Source
 from seann.features.space import FeatureSpace
 from seann.metrics.batch import Batch, Explained
 from seann.metrics.entries import Metric
@@ -40,6 +40,7 @@ _HALVED_ROW = 0.6  # of one in single precision
 _WEIGHT_EPOCH_SECONDS = 3e-8  # of a DSF from a random start, which takes too long to rehearse
 _TRAINING_ROW = 3  # gradient rows: training is unfused, and takes the weights' gradients too
 _IN_LAYERS = ("LayerGradCam", "GuidedGradCam", "GuidedBackprop", "Deconvolution", "DeepLift", "LRP", "AttentionRollout")
+_NEED_THE_MODEL = (*_IN_LAYERS, "TreeSHAP")
 
 
 class RowTimes(NamedTuple):
@@ -55,7 +56,7 @@ def forecast(config: Config, data: Dataset, model: Predictor, features: FeatureS
     torch.set_num_threads(1)
     with global_seed(config.seed):
         if isinstance(config.model, SklearnModel):
-            model, fitting = _fitted_on_a_part(config, data, inputs)
+            model, fitting = _fitted_on_a_part(config, data, features, inputs)
         times = _row_times(model, inputs)
         rehearsal = _Rehearsal(config, model, inputs, features, times)
         methods = {name: rehearsal.of_method(name) for name in config.methods}
@@ -71,13 +72,13 @@ def _timed(work: Callable[[], object]) -> float:
     return time.process_time() - started
 
 
-def _fitted_on_a_part(config: Config, data: Dataset, inputs: Tensor) -> tuple[Predictor, float]:
+def _fitted_on_a_part(config: Config, data: Dataset, features: FeatureSpace, inputs: Tensor) -> tuple[Predictor, float]:
     """An estimator from up to about 2,000 rows, and the seconds that all rows would take in proportion."""
     assert isinstance(config.model, SklearnModel)
     part = data.train[:: math.ceil(len(data.train) / 2000)]
     estimator = estimators.build_estimator(config.model, config.data.task, config.seed)
     seconds = _timed(lambda: estimators.fit(estimator, data.inputs(part), data.labels[part], config.data.task))
-    model = Predictor.of(estimator, config.data.task, config.rows)
+    model = Predictor.of(estimator, config.data.task, config.rows, features=features)
     model.accept(inputs)
     return model, seconds * len(data.train) / len(part)
 
@@ -117,16 +118,16 @@ class _Rehearsal:
 
     def of_method(self, name: str) -> Cost:
         entry = self.config.methods[name]
-        plugin = spelled(entry.plugin, ("SEA", "ProbedSEA", *_IN_LAYERS))
+        plugin = spelled(entry.plugin, ("SEA", "ProbedSEA", *_NEED_THE_MODEL))
         if plugin == "SEA" and isinstance((settings := Settings(**entry.params)).init, tuple):
             return Cost(0, _WEIGHT_EPOCH_SECONDS * settings.epochs * weights_in(self.features.n, settings))
-        model = self.model if ":" in plugin or plugin in _IN_LAYERS else self.stand_in
+        model = self.model if ":" in plugin or plugin in _NEED_THE_MODEL else self.stand_in
         try:
             method = Method(name, entry, model, self.context)
             method.prepare(self.inputs)
         except InputError:  # such as a plugin that needs the run's training data, which then counts as free
             return Cost(0, 0)
-        sources = [self.maps for _ in getattr(entry, "of", [])]
+        sources = [Source(self.maps, self.maps) for _ in getattr(entry, "of", [])]
         is_halved = plugin == "ProbedSEA" and precision.can_pay(self.model, self.inputs)
         return self._cost(partial(method, self.inputs, self.labels, self.ids, sources), _HALVED_ROW if is_halved else 1)
 
@@ -166,7 +167,7 @@ def _stand_in(model: Predictor, inputs: Tensor) -> Predictor:
     size, outputs = inputs[0].numel(), min(model.findings.outputs, 8)
     weights = torch.randn(size, outputs).to(inputs) / size**0.5
     findings = replace(model.findings, reading=Reading(model.task), outputs=outputs)
-    return Predictor(Function(lambda rows: rows.flatten(1) @ weights), model.row_limit, findings)
+    return Predictor(Function(lambda rows: rows.flatten(1).clamp(-1e3, 1e3) @ weights), model.row_limit, findings)
 
 
 def _preparing_seconds(config: Config, split: dict[str, int], times: RowTimes) -> float:

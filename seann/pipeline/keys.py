@@ -68,12 +68,16 @@ class Keys:
     def model(self) -> Code:
         """Its origin, before any training."""
         model = self.config.model
-        source = getattr(model, "factory", "").rpartition(":")[0]
+        source = (getattr(model, "factory", None) or "").rpartition(":")[0]
         with blame("model"):
-            parts = [self.digests.named_files([model.params, getattr(model, "weights", None), self._folder])]
+            parts = [
+                self.digests.named_files(
+                    [model.params, getattr(model, "weights", None), getattr(model, "path", None), self._folder]
+                )
+            ]
             # scikit-learn is a library like torch, and reading all its code would take seconds.
             parts += [self.digests.code(source)] if source and not re.match(r"sklearn\.(?!py$)", source) else []
-        return _origin(self.step("classifier", model.model_dump(exclude={"weights"})), *parts)
+        return _origin(self.step("classifier", model.model_dump(exclude={"weights", "path"})), *parts)
 
     def method(self, name: str, entry: Entry) -> Code:
         with blame(f"{section_of(entry)}.{name}"):

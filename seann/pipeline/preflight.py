@@ -14,7 +14,7 @@ from seann.basics.errors import InputError, blame
 from seann.basics.seeds import global_seed
 from seann.basics.spelling import hint
 from seann.config.heatmaps import forward_heatmaps
-from seann.config.sections import CustomModel, OwnModel, SklearnModel, section_of
+from seann.config.sections import CustomModel, FittedModel, OwnModel, SklearnModel, section_of
 from seann.config.tasks import Returns
 from seann.explainers.methods import Method, check_entry
 from seann.features.space import FeatureSpace
@@ -27,6 +27,7 @@ from seann.models.numerics import full_precision
 from seann.models.outputs import Reading
 from seann.models.plugin import Context, obstacles
 from seann.models.predictor import Predictor
+from seann.models.targets import classes_of
 from seann.pipeline.config import Config
 from seann.pipeline.forecast import forecast
 from seann.pipeline.preflight_process import Answer, HeldOut
@@ -71,9 +72,9 @@ def check(config: Config, data_files: Sequence[str] = ()) -> Checked:
         with blame("data"):
             features.require_layout(())
     inputs = some_rows(data)
-    model = _model(config, data, inputs)
+    model, own_classes = _model(config, data)
     with blame("model"):
-        names = match(data.classes, config.model, model.findings.outputs)[0]
+        names = match(data.classes, config.model, model.findings.outputs, own_classes)[0]
     read = json.loads(str(data.arrays["read"])) | {"model": model.findings.summary()}
     if read["classes"] or not data.reader.is_to_download:  # a stand-in may lack the classes' names
         with blame("target"):
@@ -160,17 +161,24 @@ def _stored(data_files: Sequence[str]) -> dict[str, Any]:
     return {}
 
 
-def _model(config: Config, data: Dataset, inputs: torch.Tensor) -> Predictor:
-    """The model as far as it exists before the run: untrained, and without weights that are yet to be fetched."""
+def _model(config: Config, data: Dataset) -> tuple[Predictor, list[Any] | None]:
+    """The model as far as it exists before the run: untrained, and without weights that are yet to be fetched.
+
+    Also an estimator's own classes.
+    """
+    if isinstance(config.model, FittedModel):
+        with blame("model"):
+            fitted = estimators.load_fitted(config.model)
+        return checked_predictor(fitted, config.model, config.data, data), classes_of(fitted)
     if isinstance(config.model, SklearnModel):
         require_examples(data)
         estimator = estimators.build_estimator(config.model, config.data.task, config.seed)
         returns: Returns = "probabilities" if hasattr(estimator, "predict_proba") else "logits"
         reading, outputs = Reading(config.data.task, returns, foreign=True), max(1, len(data.classes))
-        return Predictor(torch.nn.Module(), None, Findings("estimator", reading, outputs, FOREIGN, False))
+        return Predictor(torch.nn.Module(), None, Findings("estimator", reading, outputs, FOREIGN, False)), None
     with global_seed(config.seed):
         network = starting_network(config.model, data, config.data.task, [])
-    return checked_predictor(network, config.model, config.data.task, inputs)
+    return checked_predictor(network, config.model, config.data, data), None
 
 
 def answer(request: str) -> str:

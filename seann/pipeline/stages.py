@@ -224,7 +224,9 @@ class Run:
     def _add_fits(self, name: str, params: dict[str, Any], given: list[Method], upstream: list[str]) -> Stage:
         """SEA-NN's three stages. Ensembles that differ only in how they fit share their bit-vectors."""
         cut = FitSettings(params={"thresholds": params.get("thresholds")})
-        fit = FitSettings(name=name, params={"seed": self.config.seed, **params})
+        fit = FitSettings(
+            name=name, params={"seed": self.config.seed, **params}, is_signed=not self.config.modality.has_places
+        )
         bits = self._stage("bitvectors", "top", self.keys.step("dsfs", upstream, cut.params))
         key = digest(bits.label, fit.model_dump())
         dsfs, maps = self._stage("dsfs", name, key), self._stage("attributions", name, key)
@@ -232,7 +234,7 @@ class Run:
         for rule, step, settings, earlier, (output, stage) in (
             ("threshold_heatmaps", "dsfs.threshold", cut.as_json(), {}, ("bits", bits)),
             ("train_dsfs", "dsfs.fit", fit.as_json(), {"bits": bits}, ("dsfs", dsfs)),
-            ("attribute_gains", "dsfs.attribute", "{}", {"dsfs": dsfs}, ("maps", maps)),
+            ("attribute_gains", "dsfs.attribute", fit.as_json(), {"dsfs": dsfs}, ("maps", maps)),
         ):
             each = self.answer.costs.methods[name].seconds * (rule == "train_dsfs")
             for shard, count in ((shard.name, len(shard.keys)) for shard in self.shards):

@@ -21,6 +21,8 @@ BUILT_IN = {
         **_within("explainers.extremal", "ExtremalPerturbation"),
         **_within("explainers.relevance", "LRP"),
         **_within("explainers.rollout", "AttentionRollout"),
+        **_within("explainers.shapley", "Shapley"),
+        **_within("explainers.tree_shap", "TreeSHAP"),
         **_within("explainers.search", "GreedySearch"),
         **_within("explainers.imported", "Imported"),
     },

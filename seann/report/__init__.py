@@ -1,3 +1,3 @@
 """What a person reads: tables, figures and the page."""
 
-FIGURES = ("gallery", "scores", "curves", "losses", "cost", "differences", "agreement")
+FIGURES = ("gallery", "columns", "scores", "curves", "losses", "cost", "differences", "agreement")

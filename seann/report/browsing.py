@@ -45,7 +45,7 @@ def gallery_data(results: Results, colormap: str, budget: int) -> dict[str, Any]
         heatmaps = [
             rescale(results.of_samples(results.files["maps"][source], "magnitudes", chosen)) for source in inputs[name]
         ]
-        order = np.argsort(-drawing.as_marks(maps[name]), axis=1, kind="stable")
+        order = np.argsort(-drawing.as_marks(np.abs(maps[name])), axis=1, kind="stable")
         losses = results.losses(name)[chosen]
         fits.append(
             {
@@ -57,7 +57,7 @@ def gallery_data(results: Results, colormap: str, budget: int) -> dict[str, Any]
                 "places": [_text(row.astype("<u2").tobytes()) for row in np.argsort(order, axis=1)],
                 "losses": _rounded(losses[:, :: -(-losses.shape[1] // 100)]),
                 "epochs": losses.shape[1],
-                "gains": _rounded(-np.sort(-maps[name], axis=1)[:, :50]),
+                "gains": _rounded(-np.sort(-np.abs(maps[name]), axis=1)[:, :50]),
             }
         )
     targets, truths = results.captions(chosen)

@@ -16,7 +16,7 @@ from seann.report import tables, verdicts
 from seann.report.browsing import GALLERY_BYTES, gallery_data
 from seann.report.results import Results
 
-SHOWN = ("curves", "cost", "differences", "agreement")  # of the figures
+SHOWN = ("columns", "curves", "cost", "differences", "agreement")  # of the figures
 Entries = dict[tuple[str, str], dict[str, Any]]  # a summary's rows, by method and metric
 
 

@@ -18,6 +18,9 @@ class ArrayCase(Case):
         self.features = space_for(self.inputs, request.grid, None, None, request.separate_channels).as_a(Grid)
         self.ids = range(len(self.inputs))
 
+    def explanations(self, places: range, found: list[dict[str, Any]]) -> list[Explanation]:
+        return [self.explanation(place, **own) for place, own in zip(places, found, strict=True)]
+
     def explanation(self, place: int, **found: Any) -> Explanation:
         sample = self.inputs[place].cpu().numpy()
         return ArrayExplanation(sample=sample, separate_channels=self.features.tiling.separate_channels, **found)

@@ -1,6 +1,6 @@
 """Tables."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -21,17 +21,25 @@ class TableData(SheetData):
     date_format: str | None = None
     last_year: Annotated[int, Field(ge=1800, le=2200)] | None = None
     test_share: ProperShare = 0.2
+    encode: bool | None = None
+    background: Annotated[int, Field(ge=1, le=100)] = 16
+
+    def suit(self, model: Any) -> None:
+        """Weights that come from elsewhere know nothing of our encoding."""
+        if self.encode is None:
+            self.encode = model.train == "all" and not getattr(model, "weights", None)
 
 
 _HEATMAPS = {
     "ablation": {"class": "FeatureAblation"},
-    "shapley": {"class": "ShapleyValueSampling"},
+    "shapley": {"class": "Shapley"},
     "lime": {"class": "Lime"},
 }
 TABLE = Modality(
     __name__,
     sections=(TableData,),
-    models=("mlp", "sklearn"),
+    models=("mlp", "sklearn", "fitted"),
+    has_places=False,
     defaults={
         "model": {"kind": "mlp"},
         "explainers": {**_HEATMAPS, "random": {"class": "Random"}},

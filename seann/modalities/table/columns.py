@@ -60,7 +60,9 @@ def read(
 
 
 def kind_of(values: pd.Series) -> str:
-    return "number" if types.is_float_dtype(values) else "category" if values.dtype == "category" else "date"
+    if types.is_datetime64_any_dtype(values):
+        return "date"
+    return "number" if types.is_numeric_dtype(values) else "category"
 
 
 def _column(column: pd.Series, kind: str | None, data: TableData, survey: Survey) -> pd.Series | Numbers:

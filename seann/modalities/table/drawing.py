@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from seann.modalities.drawing import Drawing, Gallery, short
+from seann.modalities.drawing import Drawing, Gallery, Overview, short
+from seann.modalities.table import plots
+from seann.modalities.table.codes import Codes
+from seann.modalities.table.plots import Attributed
 
 _MOST_BARS = 12
 
@@ -17,10 +20,11 @@ def _lengths(maps: np.ndarray) -> np.ndarray:
 
 
 class Bars(Drawing):
-    legend = "Each method's bars are scaled to its largest."
+    legend = "Each method's bars are scaled to its largest. A bar to the left pushes against what is explained."
+    has_columns = True
 
     def __init__(self, layout: Mapping[str, Any]) -> None:
-        self.names = layout["names"]
+        self.names, self.codes = layout["names"], Codes.from_json(str(layout["codes"]))
         self.marks = len(self.names)
 
     def levels(self, maps: np.ndarray) -> np.ndarray:
@@ -31,6 +35,17 @@ class Bars(Drawing):
 
     def page(self, raw: Iterable[np.ndarray]) -> dict[str, Any]:
         return {"columns": self.names.tolist(), "wide": True}
+
+    def overview(self, shown: Overview) -> Figure:
+        table = Attributed(self.names.tolist(), shown.maps, self.codes.shown(shown.cells), shown.units)
+        first = table._replace(values=shown.maps[:1])
+        if len(shown.classes):
+            names, is_binary = dict(enumerate(shown.classes)), len(shown.classes) == 2
+            table = plots.towards_one_class(table, shown.targets, names, is_binary)
+            first = plots.towards_one_class(first, shown.targets[:1], names, is_binary)
+        figure = Figure(layout="constrained")
+        plots.everything(figure, table, first, shown.first_base)
+        return figure
 
     def figure(self, gallery: Gallery) -> Figure:
         lengths, methods = np.stack([_lengths(maps) for maps in gallery.maps.values()], 1), list(gallery.maps)

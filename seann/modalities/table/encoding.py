@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 
 from seann.basics.errors import InputError, blame
-from seann.modalities.table import TableData, columns
+from seann.modalities.table import TableData, as_written, columns
+from seann.modalities.table.codes import Codes
 from seann.modalities.table.columns import MAX_CATEGORIES
 from seann.modalities.table.footers import without_footers
 from seann.reading import sheets, targets
-from seann.reading.rows import plain
 from seann.reading.splits import split, strata
 from seann.reading.survey import Survey, some
 from seann.reading.targets import Targets
@@ -27,22 +27,38 @@ def prepare(data: TableData, seed: int, survey: Survey | None = None) -> dict[st
         ids, features, (classes, labels) = _read(data, survey)
         pa.default_memory_pool().release_unused()  # the text's, which Arrow would keep for itself
         test = split(strata(labels), _copies(features, labels), data.test_share, seed)
-        parts: list[np.ndarray] = []
         for name, values in features.items():
             survey.columns[name], survey.missing[name] = columns.kind_of(values), int(values.isna().sum())
-            parts.append(_encode(values, ~test, survey))
-            if sum(part.size for part in parts) > MAX_INPUT_VALUES:
-                raise InputError(f"once its categories are encoded, the table is past {MAX_INPUT_VALUES:,} values")
-    return {
+        arrays = _encoded(features, ~test, survey) if data.encode is not False else _as_they_are(features)
+    return arrays | {
         "ids": ids.astype(f"U{len(str(ids[-1]))}"),
         "labels": labels,
         "classes": classes,
         "train": ~test,
         "test": test,
-        "inputs": np.concatenate(parts, axis=1),
-        "columns": np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts]),
         "names": np.array(list(features)),
+        "background": np.random.default_rng(seed).permutation(np.flatnonzero(~test))[: data.background],
     }
+
+
+def _as_they_are(features: dict[str, pd.Series]) -> dict[str, Any]:
+    codes, rows = Codes.of(pd.DataFrame(features, copy=False))
+    return {"inputs": rows, "columns": np.arange(len(features)), "codes": codes.as_json()}
+
+
+def _encoded(features: dict[str, pd.Series], train: np.ndarray, survey: Survey) -> dict[str, Any]:
+    """`cells` keeps the rows themselves, for the figures. There a date is its year, with a fraction."""
+    parts: list[np.ndarray] = []
+    for values in features.values():
+        parts.append(_encode(values, train, survey))
+        if sum(part.size for part in parts) > MAX_INPUT_VALUES:
+            raise InputError(f"once its categories are encoded, the table is past {MAX_INPUT_VALUES:,} values")
+    owner = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
+    inputs, parts = np.concatenate(parts, axis=1), []
+    dates = {name: own.dt for name, own in features.items() if columns.kind_of(own) == "date"}
+    years = {name: when.year + when.day_of_year / 366 for name, when in dates.items()}
+    codes, cells = Codes.of(pd.DataFrame(features | years, copy=False))
+    return {"inputs": inputs, "columns": owner, "codes": codes.as_json(), "cells": cells}
 
 
 def _read(data: TableData, survey: Survey) -> tuple[np.ndarray, dict[str, pd.Series], Targets]:
@@ -51,8 +67,7 @@ def _read(data: TableData, survey: Survey) -> tuple[np.ndarray, dict[str, pd.Ser
     wanted = [sheets.column(name, frame) for name in targets.names(data.target_col)]
     kinds, deleted = columns.declared(frame, data), columns.named(frame, data, "cols_to_delete")
     survey.columns_left_out |= dict.fromkeys(deleted, "it is in `cols_to_delete`")
-    # Sorted, so that the order of a file's columns changes nothing.
-    names = [name for name in sorted(frame, key=plain) if name not in {*wanted, *deleted}]
+    names = [name for name in frame if name not in {*wanted, *deleted}]
     exact = kinds.get(wanted[0]) == "category" or frame.attrs.get("typed", False)
     if data.task == "classification":
         answers = [targets.class_fields(frame[wanted[0]], data.missing, exact, _KEEP_APART)]
@@ -68,7 +83,11 @@ def _read(data: TableData, survey: Survey) -> tuple[np.ndarray, dict[str, pd.Ser
     for name, fields in zip(numeric, answers, strict=False):
         if not fields.match(".*[0-9].*").any():
             raise InputError(f"the target {name!r} is not numeric; is the task classification?")
-    features = columns.read(frame, [*names, *numeric], kinds | numeric, data, survey, known)
+    if data.encode is False:
+        typed = as_written.typed(frame[[*names, *numeric]], kinds | numeric, data, survey)
+        features = {str(name): values[known] for name, values in typed.items()}
+    else:
+        features = columns.read(frame, [*names, *numeric], kinds | numeric, data, survey, known)
     if data.task == "classification":
         found = targets.classes(answers[0], exact, _KEEP_APART, survey)
         if not 2 <= len(found.classes) <= max(20, known.sum() / 2):
@@ -95,7 +114,7 @@ def _copies(features: dict[str, pd.Series], labels: np.ndarray) -> np.ndarray:
 
 
 def _encode(values: pd.Series, train: np.ndarray, survey: Survey) -> np.ndarray:
-    """One source column -> (rows, parts), centred, so that zero, the baseline, is the training mean."""
+    """One source column -> (rows, parts), centred on the training rows."""
     if columns.kind_of(values) == "category":
         return _one_hot(values, train, survey)
     if columns.kind_of(values) == "date":

@@ -9,5 +9,11 @@ from seann.features.columns import Columns
 
 
 def features_of(layout: Mapping[str, Any], device: torch.device) -> Columns:
-    limits = torch.from_numpy(layout["limits"]).to(device)
-    return Columns(len(layout["owner"]), layout["owner"].tolist(), limits, layout["names"].tolist())
+    owner, names = layout["owner"].tolist(), layout["names"].tolist()
+    limits, background = (torch.from_numpy(layout[name]).to(device) for name in ("limits", "background"))
+    if not layout["as_frame"]:
+        return Columns(len(owner), owner, limits.float(), names, background)
+    from seann.modalities.table.codes import Codes  # pandas loads only for these
+    from seann.modalities.table.records import Records
+
+    return Records(Codes.from_json(str(layout["codes"])).frame, owner, names, background)

@@ -12,13 +12,14 @@ from tqdm import tqdm
 from seann import store
 from seann.basics.errors import blame
 from seann.basics.seeds import global_seed
-from seann.config.sections import SklearnModel
+from seann.config.sections import DataSection, FittedModel, SklearnModel
 from seann.config.tasks import Task
 from seann.modalities.reader import Dataset
 from seann.models import estimators, head_fitting, training
 from seann.models.classes import match
 from seann.models.numerics import full_precision
 from seann.models.predictor import Predictor
+from seann.models.targets import classes_of
 from seann.pipeline.steps.network import checked_predictor, require_examples, some_rows, starting_network
 from seann.pipeline.steps.runtime import choose_device, device_name
 from seann.pipeline.steps.settings import ModelSettings, Reads, nothing_read
@@ -40,12 +41,14 @@ def prepare(
     with global_seed(seed):
         if isinstance(section, SklearnModel):
             fitted, state = _estimator(section, data, task, seed)
+        elif isinstance(section, FittedModel):
+            fitted, state = estimators.load_fitted(section), {}  # later jobs load the user's own again
         else:
-            fitted = _network(section, data, task, pretrained, place)
+            fitted = _network(section, data, settings.data, pretrained, place)
             state = fitted.state_dict()
-    predictor = checked_predictor(fitted, section, task, some_rows(data), settings.rows)
+    predictor = checked_predictor(fitted, section, settings.data, data, settings.rows)
     with blame("model"):
-        names, outputs = match(data.classes, section, predictor.findings.outputs)
+        names, outputs = match(data.classes, section, predictor.findings.outputs, classes_of(fitted))
     tested = _test(predictor, data, outputs)
     quality = {
         "held_out": len(data.test),
@@ -107,13 +110,13 @@ def _estimator(model: SklearnModel, data: Dataset, task: Task, seed: int) -> tup
     return estimator, state
 
 
-def _network(model: Any, data: Dataset, task: Task, pretrained: list[str], place: torch.device) -> nn.Module:
+def _network(model: Any, data: Dataset, section: DataSection, pretrained: list[str], place: torch.device) -> nn.Module:
     # Fixed by the config, not by the cores at hand: training amplifies the rounding that threads change.
     torch.set_num_threads(model.threads)
-    network = starting_network(model, data, task, pretrained).to(place)
+    network = starting_network(model, data, section.task, pretrained).to(place)
     if model.train == "none":
         return network
-    findings = checked_predictor(network, model, task, some_rows(data)).findings
+    findings = checked_predictor(network, model, section, data).findings
     targets = training.as_targets(torch.from_numpy(data.labels[data.train]), findings.reading, findings.outputs)
     # Samples that have been read are kept between epochs, up to 400 MB.
     one = lru_cache(400_000_000 // data.raw(data.train[:1]).nbytes)(lambda index: data.raw(data.train[[index]]))

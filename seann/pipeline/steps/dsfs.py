@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from seann import store
 from seann.basics.errors import blame
-from seann.basics.scaling import rescale
+from seann.basics.scaling import rescale, with_signs
 from seann.pipeline.steps.settings import FitSettings
 from seann.submodular import fitting
 from seann.submodular.dsf import DSF, Array
@@ -53,12 +53,14 @@ def fit(sources: list[str], bits: str, dsfs: str, settings: FitSettings) -> None
     store.write(dsfs, arrays())
 
 
-def attribute(sources: list[str], dsfs: str, maps: str) -> None:
+def attribute(sources: list[str], dsfs: str, maps: str, settings: FitSettings) -> None:
     started, heatmaps, fitted = time.process_time(), _heatmaps(sources), store.Artifact(dsfs)
     values, start = np.zeros_like(heatmaps[:, 0], np.float32), 0
     for number, stop in enumerate(tqdm(fitted["stops"], "gains")):
         copies = tuple(fitted[f"{number}/copies"].tolist())
         dsf = DSF.from_parameters([fitted[f"{number}/{index}"] for index in range(2 * len(copies))], copies)
         values[start:stop], start = fitting.attribute(dsf, heatmaps[start:stop]), stop
+    if settings.is_signed:
+        values = with_signs(values, np.stack([store.Artifact(path)["values"] for path in sources], 1))
     seconds = fitted["seconds"] + time.process_time() - started
     store.write(maps, {"values": values, "seconds": seconds, "rows": 0, "device": "cpu"})

@@ -13,7 +13,7 @@ from seann import store
 from seann.modalities.drawing import STYLE
 from seann.pipeline.steps.result_settings import FigureSettings
 from seann.report import FIGURES, charts
-from seann.report.gallery import gallery
+from seann.report.gallery import columns, gallery
 from seann.report.outline import RunFiles
 from seann.report.results import Results
 from seann.report.tables import of_experiment, read_csv
@@ -33,6 +33,7 @@ def _drawn(tables: str, files: RunFiles, settings: FigureSettings, name: str) ->
     results = Results(settings.outline, files, settings.all_methods)
     makers: dict[str, Callable[[], Figure]] = {
         "gallery": lambda: gallery(results, style.gallery, style.colormap),
+        "columns": lambda: columns(results),
         "scores": lambda: charts.scores(results, means),
         "curves": lambda: charts.curves(results),
         "losses": lambda: charts.losses(results),

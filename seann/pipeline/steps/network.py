@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from seann.basics.errors import InputError, blame
-from seann.config.sections import SklearnModel
+from seann.config.sections import DataSection, FeatureSettings, SklearnModel
 from seann.config.tasks import Task
+from seann.modalities import modality_of
 from seann.modalities.reader import Dataset
 from seann.models import architectures, heads
 from seann.models.outputs import Reading
@@ -28,10 +29,16 @@ def plain_reading(model: Any) -> Reading:
     return Reading(key=getattr(model, "output", None), fewest_rows=2)
 
 
-def checked_predictor(network: Any, model: Any, task: Task, inputs: Tensor, rows: int | None = None) -> Predictor:
+def checked_predictor(
+    network: Any, model: Any, section: DataSection, data: Dataset, rows: int | None = None
+) -> Predictor:
     output, returns = getattr(model, "output", None), getattr(model, "returns", None)
-    predictor = Predictor.of(network, task, rows, output, returns)
-    predictor.accept(inputs)
+    modality, features = modality_of(section.kind), None
+    if not modality.has_places:  # then only its features know what a valid input is
+        layout = {name: np.asarray(value) for name, value in data.layout(FeatureSettings()).items()}
+        features = modality.features(layout, torch.device("cpu"))
+    predictor = Predictor.of(network, section.task, rows, output, returns, features)
+    predictor.accept(some_rows(data))
     return predictor
 
 

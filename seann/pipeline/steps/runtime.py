@@ -10,7 +10,7 @@ from torch import Tensor
 
 from seann import store
 from seann.basics.errors import InputError
-from seann.config.sections import SklearnModel
+from seann.config.sections import FittedModel, SklearnModel
 from seann.features.samples import Samples
 from seann.modalities.reader import Dataset
 from seann.models import architectures, estimators
@@ -25,7 +25,7 @@ from seann.pipeline.steps.weights import stored_state
 def choose_device(device: str, model: Any) -> torch.device:
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("device: cuda, but torch finds no GPU on this machine")
-    if device == "cpu" or isinstance(model, SklearnModel) or not torch.cuda.is_available():
+    if device == "cpu" or isinstance(model, (SklearnModel, FittedModel)) or not torch.cuda.is_available():
         return torch.device("cpu")
     torch.cuda.init()  # its generators exist only from here on, and seeding must reach them
     return torch.device("cuda")
@@ -72,14 +72,17 @@ def open_shard(samples: str, weights: list[str], training: list[str], settings: 
         return placed(data.inputs(drawn(data.train if len(data.train) else data.test, count)))
 
     inputs = placed(reader.as_inputs(shard["inputs"], preprocessing))
-    fitted = _fitted(settings.model, stored_state(settings.model, weights), inputs)
+    fitted = _fitted(settings.model, weights, inputs)
     model = Predictor.known(fitted, Findings.from_json(str(shard["findings"])), settings.rows, features)
     masks = features.masks(placed(shard["masks"])) if "masks" in shard else None
     own = Samples(features, model.place(inputs), placed(shard["targets"]), shard["ids"].tolist(), masks)
     return Shard(model, Context(features, settings.seed, training_data, background), own)
 
 
-def _fitted(model: Any, state: dict[str, Tensor], like: Tensor) -> Any:
+def _fitted(model: Any, weights: list[str], like: Tensor) -> Any:
+    if isinstance(model, FittedModel):
+        return estimators.load_fitted(model)
+    state = stored_state(model, weights)
     if isinstance(model, SklearnModel):
         return estimators.from_state(state, model)
     network = architectures.build(model, like.shape[1:], state)

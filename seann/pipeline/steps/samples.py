@@ -33,7 +33,7 @@ def cut(dataset: str, predictions: str, samples: str, settings: ShardSettings) -
         present = places < len(order)
     chosen = order[places[present]]
     indices = data.test[chosen]
-    arrays = {"ids": data.arrays["ids"][indices], "inputs": data.raw(indices)}
+    arrays = {"ids": data.arrays["ids"][indices], "inputs": data.raw(indices), **data.beside(indices)}
     arrays |= {"masks": data.masks(indices)} if data.has_masks else {}
     arrays |= _targets(tested, chosen, settings.target) | data.layout(settings.features)
     arrays |= {name: tested[name] for name in ("preprocessing", "outputs", "findings", "reads")}

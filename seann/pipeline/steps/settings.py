@@ -69,6 +69,7 @@ class MapSettings(ModelSettings):
 class FitSettings(StepSettings):
     name: str = ""
     params: dict[str, Any]  # of the SEA ensemble
+    is_signed: bool = False  # its maps take the signs of its inputs
 
 
 class ScoreSettings(ModelSettings):
