@@ -26,7 +26,9 @@ def made_up(informative: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
     """100 columns, of which every tenth is text."""
     numbers, labels = make_classification(8000, 100, n_informative=informative, random_state=seed)
     rows = pd.DataFrame(numbers).add_prefix("x")
-    return rows.assign(**{name: pd.qcut(rows[name], 4, list("abcd")).astype(str) for name in rows.columns[::10]}), labels
+    return rows.assign(
+        **{name: pd.qcut(rows[name], 4, list("abcd")).astype(str) for name in rows.columns[::10]}
+    ), labels
 
 
 def fitted(rows: pd.DataFrame, labels: Any) -> Any:
@@ -72,7 +74,15 @@ def compare(name: str, rows: pd.DataFrame, labels: Any, budgets: list[int | None
     values, slow = timed(lambda: theirs(slice(12)))
     for budget in budgets:
         own, quick = timed(lambda budget=budget: ours(100, budget=budget))
-        print_row(name, budget or "default", f"{1000 * slow:.0f}", error(values), f"{1000 * quick:.1f}", error(own), f"{slow / quick:.1f}×")
+        print_row(
+            name,
+            budget or "default",
+            f"{1000 * slow:.0f}",
+            error(values),
+            f"{1000 * quick:.1f}",
+            error(own),
+            f"{slow / quick:.1f}×",
+        )
 
 
 def growth(rows: pd.DataFrame, labels: Any) -> None:
@@ -80,7 +90,11 @@ def growth(rows: pd.DataFrame, labels: Any) -> None:
     for count in (100, 1000, 10_000):
         chosen = rows.sample(count, replace=True, random_state=0)
         seconds = timed(lambda chosen=chosen: seann.explain(model, chosen, background=rows[:100]).values)[1]
-        print_row(f"{count:,} rows", f"{1000 * seconds:.1f} ms a row", f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+        print_row(
+            f"{count:,} rows",
+            f"{1000 * seconds:.1f} ms a row",
+            f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB",
+        )
 
 
 if __name__ == "__main__":

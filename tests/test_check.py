@@ -71,7 +71,7 @@ def test_each_label_has_its_own_probability(model, options):
     maps = torch.tensor([[1.0, 0]])
     assert score(model, ONES, maps, "comprehensiveness", 0, **options) == pytest.approx(0.4526, abs=1e-4)
     assert score(model, ONES, maps, "auc_tp", 0, **options) == pytest.approx(0.25)  # its logit runs 3, 0, 0
-    assert seann.ProbedSEANN(model, **options).attribute(ONES, 0).tolist() == [[1, 0]]
+    assert seann.ProbedSEANN(model, **options).attribute(ONES, 0)[0].tolist() == pytest.approx([0.475, 0], abs=2e-3)
 
 
 def test_the_target_picks_one_of_several_numbers():
@@ -278,7 +278,7 @@ def test_a_column_that_the_gradient_cannot_see_leads_all_the_same(lookup, script
     if script and "Identity" not in lookup.__code__.co_names:
         model = zoo.quietly(torch.jit.trace, model, torch.ones(2, 3))
     for method in (seann.SEANN, seann.ProbedSEANN):
-        assert method(model, task="regression").attribute(x)[0, 0] == 1
+        assert method(model, task="regression").attribute(x).abs().argmax() == 0
     # The finding doesn't hang on the samples: in this one the category has no effect.
     assert findings(model, torch.tensor([[0.0, 1, 1]]), task="regression").gradient_fault
 

@@ -8,7 +8,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter
-from spaces import CASES, Background, Case
+from spaces import CASES, Case
 from test_contract import maps_of, scores_of
 from torch import nn
 
@@ -86,13 +86,16 @@ def test_a_removed_word_leaves_no_gap():
 def test_background_rows_give_a_linear_models_shapley_values(method):
     model, rows, x = nn.Linear(6, 1), torch.randn(5, 6) + 2, torch.randn(4, 6)
     expected = model.weight.detach() * (x - rows.mean(0))
-    found = maps_of(method, Case(model, x, Background(rows), "regression"))
+    found = maps_of(method, Case(model, x, Columns(rows.shape[1], background=rows), "regression"))
     torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-3)
 
 
 def test_background_rows_are_averaged_after_the_model():
     rows, x = torch.randn(5, 2), torch.randn(3, 2)
-    found = maps_of("FeatureAblation", Case(lambda x: x[:, 0] ** 2 + x[:, 1], x, Background(rows), "regression"))
+    found = maps_of(
+        "FeatureAblation",
+        Case(lambda x: x[:, 0] ** 2 + x[:, 1], x, Columns(rows.shape[1], background=rows), "regression"),
+    )
     torch.testing.assert_close(found[:, 0], x[:, 0] ** 2 - (rows[:, 0] ** 2).mean())
 
 

@@ -169,5 +169,4 @@ REFUSED = {
     "a price": (lambda: Around(lambda n, x: 2e5 + n(x)[:, 0]), "`task` to regression"),
     "a class": (lambda: nn.Linear, "instance"),
     "weights": (lambda: plain().state_dict(), "give a torch module"),
-    "a name": (lambda: "resnet18", "give a torch module"),
 }

@@ -150,6 +150,7 @@ def _entries(metrics: Any) -> dict[str, MetricEntry]:
     for key, entry in given.items():
         with blame(f"metrics.{key}"):
             entries[key] = validate(MetricEntry, entry)
+            entries[key].resolve(key)
     return entries
 
 
