@@ -7,6 +7,8 @@ from typing import Any as _Any
 HOMES = {
     "explain": "api.explaining",
     "load_explanations": "api.explanations",
+    "explain_answer": "api.answering",
+    "fit_dsf": "submodular.surrogate",
     "ensemble": "explainers.sea",
     "SEANN": "api.attribution",
     "ProbedSEANN": "api.attribution",

@@ -146,12 +146,13 @@ def load_maps(
     )
     in_use = rows_in_use(samples, run["artifacts"].get("dropped", []))
     first, values = Artifact(samples[0]), gather(maps, "values")[in_use]
-    if image_size and "names" not in first:  # features with names are given as they are
+    if image_size and "owner" in first and "names" not in first:  # features with names are given as they are
         values = (values / first["sizes"].astype(values.dtype) if "sizes" in first else values)[:, first["owner"]]
     else:
         values = values.reshape(-1, *first["grid"])
-    found = zip(gather(samples, "ids")[in_use].tolist(), values, strict=True)
-    return {sample: own for sample, own in found if sample not in run.get("failed", {})}
+    counts = gather(samples, "counts")[in_use] if "counts" in first else [None] * len(values)  # of a text's features
+    found = zip(gather(samples, "ids")[in_use].tolist(), values, counts, strict=True)
+    return {sample: own[:count] for sample, own, count in found if sample not in run.get("failed", {})}
 
 
 def _run_in(results: PathLike, experiment: str | None, seed: int | None) -> dict[str, Any]:

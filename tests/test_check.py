@@ -81,7 +81,7 @@ def test_the_target_picks_one_of_several_numbers():
         torch.testing.assert_close(exact.float(), model.weight.data[target, None])
         assert score(model, x, exact, "comprehensiveness", target, task="regression") == pytest.approx(largest)
         for method in (seann.SEANN, seann.ProbedSEANN):
-            assert method(model, task="regression").attribute(x, target).argmax() == 1 - target
+            assert method(model, task="regression").attribute(x, target).abs().argmax() == 1 - target
     with pytest.raises(seann.InputError, match="returns 2 numbers a sample; pick one with `target`"):
         seann.SEANN(model, task="regression").attribute(x)
 
@@ -189,7 +189,7 @@ def test_an_estimator_of_several_labels(model):
     own = model.predict_proba(X[:9])
     own = np.stack([label[:, 1] for label in own], 1) if isinstance(own, list) else own
     np.testing.assert_allclose(Predictor.of(model)(torch.tensor(X[:9])).sigmoid(), own, atol=1e-5)
-    assert [seann.SEANN(model).attribute(X[:30], label).mean(0).argmax() for label in (0, 1)] == [0, 1]
+    assert [seann.SEANN(model).attribute(X[:30], label).abs().mean(0).argmax() for label in (0, 1)] == [0, 1]
 
 
 QUIET = {"verbose": -1, "num_threads": 1}

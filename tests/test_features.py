@@ -15,6 +15,7 @@ from torch import nn
 import seann
 from seann.features.blurring import blur
 from seann.features.choice import space_for
+from seann.features.columns import Columns
 from seann.features.grid import Grid
 from seann.features.tiling import Tiling
 

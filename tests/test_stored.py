@@ -6,6 +6,7 @@ from conftest import GOLDEN
 import seann
 from seann import store
 from seann.pipeline.steps import dsfs
+from seann.pipeline.steps.settings import FitSettings
 from seann.pipeline.steps.weights import read_state
 from seann.report import tables
 
@@ -31,5 +32,5 @@ def test_maps_load_by_id_and_the_scores_give_their_summary():
 
 def test_stored_dsfs_give_the_stored_maps(tmp_path):
     heatmaps, (fitted,), (maps,) = (sorted(RUN.glob(f"{s}/*/0-2.npz")) for s in ("heatmaps", "dsfs", "attributions"))
-    dsfs.attribute(heatmaps, fitted, tmp_path / "maps.npz")
+    dsfs.attribute(heatmaps, fitted, tmp_path / "maps.npz", FitSettings(params={}))
     np.testing.assert_allclose(store.Artifact(tmp_path / "maps.npz")["values"], np.load(maps)["values"], atol=1e-6)

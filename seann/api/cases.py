@@ -1,6 +1,7 @@
 """Tell from a user's inputs which kind of data they are."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,10 @@ _TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".pq"}
 def case_of(request: Request, inputs: Any) -> Case:
     with blame("inputs"):
         inputs = _gathered(inputs)
+    if _are_texts(request, inputs):
+        from seann.modalities.text.case import TextCase
+
+        return TextCase(request, [text for item in inputs for text in _texts_of(item)])
     if isinstance(inputs, list) and _is_table_file(inputs[0]):
         if len(inputs) > 1:
             raise InputError("inputs: give one table at a time")
@@ -50,6 +55,32 @@ def _table(request: Request, inputs: Any) -> Case:
     return TableCase(request, inputs)
 
 
+def _are_texts(request: Request, inputs: Any) -> bool:
+    """A string is a text, unless the model takes pictures, or it names a picture, a table or a folder of pictures."""
+    if not (isinstance(inputs, list) and all(isinstance(item, (str, os.PathLike)) for item in inputs)):
+        return False
+    if request.source.reads_text is not None or request.preprocess:
+        return bool(request.source.reads_text)
+    first = inputs[0]
+    if not isinstance(first, str):
+        return Path(first).suffix.lower() in (".txt", ".jsonl")
+    return not (
+        re.search(r"(?i)\.(jpe?g|png|tiff?|webp|heic)$", first)
+        or _is_table_file(first)
+        or ("/" in first and os.path.isdir(first))
+    )
+
+
+def _texts_of(item: str | os.PathLike[str]) -> list[str]:
+    """A string is the text itself. A `Path` is a text file, a folder of those, or a table with a column `text`."""
+    if isinstance(item, str):
+        return [item]
+    from seann.modalities.text import files
+
+    with blame(os.fspath(item)):
+        return files.plain_texts(Path(item))
+
+
 def _is_table_file(item: Any) -> bool:
     return isinstance(item, (str, os.PathLike)) and not _TABLES.isdisjoint(map(str.lower, Path(item).suffixes[-2:]))
 
@@ -68,7 +99,7 @@ def _gathered(inputs: Any) -> Any:
         return [inputs]
     elif isinstance(inputs, np.ndarray) and inputs.ndim == 4 and len(inputs) and _is_raw(inputs[0]):
         return list(inputs)
-    elif hasattr(inputs, "__array__"):
+    elif hasattr(inputs, "__array__") and not (np.ndim(inputs) == 1 and all(isinstance(item, str) for item in inputs)):
         return inputs
     items = list(inputs)
     if not items:

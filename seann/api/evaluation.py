@@ -50,7 +50,7 @@ def evaluate(
     rows: int | None = None,
     output: str | None = None,
     returns: str | None = None,
-    preprocess: Callable[..., Any] | None = None,
+    **options: Any,
 ) -> pd.DataFrame:
     """A long table with the columns `sample`, `method`, `metric` and `value`.
 
@@ -68,14 +68,14 @@ def evaluate(
             raise InputError("each sample needs one of its own")
     entries, can_explain_again = _entries(metrics), any(map(callable, attributions.values()))
     given = {"task": task, "grid": grid, "separate_channels": separate_channels, "columns": columns, "seed": seed}
-    request = request_for(model, background, samples, rows=rows, output=output, returns=returns, **given)
+    request = request_for(model, background, samples, rows=rows, output=output, returns=returns, **given | options)
     needs_numbers = can_explain_again or _need_numbers(entries)
-    case = case_of(request._replace(preprocess=preprocess, needs_numbers=needs_numbers), inputs)
+    case = case_of(request._replace(needs_numbers=needs_numbers), inputs)
     predictor, features, x, samples = case.model, case.features, case.inputs, samples or list(case.ids)
     names = [str(sample) for sample in samples]
     if value_range is not None:
         features.as_a(ValueSpace).limits = _limits(value_range, x)
-    masks = None if masks is None else features.masks(checked(masks, "masks", x.device, names))
+    masks = None if masks is None else features.masks(checked(_padded(masks), "masks", x.device, names))
     context = Context(features, request.seed, background=_drawing_from(case, request))
     lacking = obstacles(predictor, features, masks is not None)
     scorers = _scorers(entries, predictor, context, lacking, can_explain_again)
@@ -88,7 +88,7 @@ def evaluate(
             maps = _values_for(maps, features.names(x[:1])[0]) if isinstance(maps, Explanations) else maps
             if hasattr(maps, "columns") and set(maps.columns) == set(getattr(inputs, "columns", ())):
                 maps = maps[inputs.columns]
-            return features.pool(checked(maps, "maps", x.device, range(len(x)), finite=False))
+            return features.pool(checked(_padded(maps), "maps", x.device, range(len(x)), finite=False))
 
     def explain(model: Predictor, x: Tensor, labels: Tensor) -> MapsByName:
         return lambda name: pooled(name, model, x, labels) if callable(attributions[name]) else None
@@ -125,6 +125,13 @@ def _values_for(found: Explanations, names: list[str]) -> np.ndarray:
     if found[0].modality == "table" and own and set(own) <= set(names):
         return found.to_frame().reindex(columns=names, fill_value=0).to_numpy()
     return found.by_feature
+
+
+def _padded(rows: Any) -> Any:
+    """Texts differ in length, so theirs may come as a list with one row each."""
+    if not (isinstance(rows, list) and rows and all(np.ndim(row) == 1 for row in rows)):
+        return rows
+    return np.stack([np.pad(np.asarray(row, float), (0, max(map(len, rows)) - len(row))) for row in rows])
 
 
 def _drawing_from(case: Case, request: Request) -> Callable[[int], Tensor] | None:

@@ -46,7 +46,7 @@ def explain(
     `target` is a class's name or index, by default the predicted class. `method` is a built-in's name or a config's
     entry, and `budget` its model rows for each sample. docs/api.md has the `options`.
     """
-    entry = None if method is None else _entry(method)  # refuses a mistake before the model is loaded
+    entry = None if method is None else entry_for(method)  # refuses a mistake before the model is loaded
     request = request_for(model, background=background, **options)
     case = case_of(request._replace(is_explaining=True), inputs)
     if background is not None and not case.draws_from_background:
@@ -56,19 +56,25 @@ def explain(
         if classes is not None:
             raise InputError(f"classes: {len(names)} names, for the model's {case.model.findings.outputs} outputs")
         names = None
+    return explained(case, entry or entry_for(case.best_method), target, names, budget, request.seed)
+
+
+def explained(
+    case: Case, entry: ExplainerEntry, target: Any, names: list[Any] | None, budget: int | None, seed: int
+) -> Explanations:
     labels = case.model.targets(case.inputs, target, names)
-    methods = _methods(case, entry or _entry(case.best_method), budget, request.seed)
+    methods = _methods(case, entry, budget, seed)
     with progress_bar(total=len(labels), desc="explaining", unit="sample") as bar:
         case.model.meter.listen(lambda: bar.update(0))
         found: list[Explanation] = []
         for part in spans(len(labels), 1 if is_large(case.inputs) and case.inputs.is_cpu else case.features.chunk):
-            found += _explained(case, methods, part, labels[part], names)
+            found += _part_explained(case, methods, part, labels[part], names)
             bar.update(part.stop - part.start)
     warn_of_failed([own.id for own in found if own.by_feature.sum() != own.by_feature.sum()], "get values of NaN")
     return Explanations(found)
 
 
-def _entry(method: str | Mapping[str, Any]) -> ExplainerEntry:
+def entry_for(method: str | Mapping[str, Any]) -> ExplainerEntry:
     with blame(_KEY):
         entry = validate(ExplainerEntry, {"class": method} if isinstance(method, str) else method)
         known = [*BUILT_IN["explainers"], *BUILT_IN["ensembles"]]
@@ -93,18 +99,25 @@ def _methods(case: Case, entry: ExplainerEntry, budget: int | None, seed: int) -
     return methods
 
 
-def _explained(case: Case, methods: Methods, part: slice, labels: Tensor, names: list[Any] | None) -> list[Explanation]:
+def _part_explained(
+    case: Case, methods: Methods, part: slice, labels: Tensor, names: list[Any] | None
+) -> list[Explanation]:
     model, inputs, places = case.model, case.inputs[part], range(part.start, part.stop)
     started, rows_before = time.perf_counter(), model.meter.rows
     maps = methods.on(inputs, labels, [str(place) for place in places])(_KEY)
     if maps is None:
         raise InputError("method: imported maps work in the pipeline; here, give them to `seann.evaluate`")
-    tests = removal_test(model, case.features, inputs, labels, maps.values, methods.context.seed)
+    plugin, values = methods[_KEY].plugin, maps.or_nan.cpu().numpy()
+    details = [plugin.details.pop(str(place), {}) for place in places]
+    least = [
+        len(next((group for group in own.get("groups", ()) if row.argmax() in group), ()))
+        for own, row in zip(details, values, strict=True)
+    ]
+    tests = removal_test(model, case.features, inputs, labels, maps.values, least, methods.context.seed)
     with torch.no_grad():
         outcomes = model.outcomes(model.fast(inputs)(inputs).double()).cpu()
     own_answers = model.own_answers(inputs) if model.task == "classification" else None
     predicted = (outcomes.argmax(1) if own_answers is None else own_answers).tolist()
-    plugin, values = methods[_KEY].plugin, maps.or_nan.cpu().numpy()
     shared = {
         "method": methods.entries[_KEY].plugin,
         "units": plugin.units(),
@@ -124,7 +137,7 @@ def _explained(case: Case, methods: Methods, part: slice, labels: Tensor, names:
             "without_top": float(tests[row, 1]),
             "without_random": float(tests[row, 2]),
             **({} if model.task == "regression" else _leaders(outcomes[row], predicted[row], names)),
-            **plugin.details.pop(str(place), {}),
+            **details[row],
             **shared,
         }
         for row, (place, output) in enumerate(zip(places, labels.tolist(), strict=True))

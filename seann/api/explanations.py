@@ -1,7 +1,7 @@
 """What `seann.explain` returns, and its file."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from html import escape
 from importlib import import_module
@@ -65,8 +65,11 @@ class Explanations(Sequence[Explanation]):
         more = f"<p>and {len(self) - most:,} more</p>" * (len(self) > most)
         return overview + "".join(explanation._repr_html_() for explanation in self[:most]) + more
 
-    def __repr__(self) -> str:
-        return "\n".join(map(repr, self[:_SHOWN])) + f"\nand {len(self) - _SHOWN:,} more" * (len(self) > _SHOWN)
+    def __repr__(self, form: Callable[[Explanation], str] = repr) -> str:
+        return "\n".join(map(form, self[:_SHOWN])) + f"\nand {len(self) - _SHOWN:,} more" * (len(self) > _SHOWN)
+
+    def __str__(self) -> str:
+        return self.__repr__(str)
 
     def to_html(self, title: str = "Explanations") -> str:
         """A page that needs no network."""

@@ -13,6 +13,7 @@ from seann.config.schema import validate
 from seann.config.sections import Cells
 from seann.config.tasks import GivenTask, Returns
 from seann.modalities.case import Request
+from seann.modalities.text import Unit
 from seann.models.libraries import described
 
 
@@ -26,6 +27,9 @@ class Options(BaseModel):
     output: str | int | None = None
     returns: Returns | None = None
     preprocess: Callable[..., Any] | None = None
+    unit: Unit = "auto"
+    mask: bool | str = False
+    truncate: bool = False
 
     @field_validator("*", mode="before")
     @classmethod

@@ -1,5 +1,7 @@
 """The scale that heatmaps and attributions share."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 
@@ -15,3 +17,10 @@ def with_signs(magnitudes: np.ndarray, sources: np.ndarray) -> np.ndarray:
     """An ensemble's map (N, n), negative where its input maps (N, M, n), each at a like scale, are so on average."""
     scaled = sources / np.maximum(np.abs(sources).max(2, keepdims=True), 1e-30)
     return np.where(scaled.sum(1) < 0, -magnitudes, magnitudes)
+
+
+def stretched(curves: Sequence[np.ndarray]) -> np.ndarray:
+    """A sample with few features has a curve of few points. It is stretched to the longest."""
+    shares = np.linspace(0, 1, max(map(len, curves)))
+    stretched = [c if len(c) == len(shares) else np.interp(shares, np.linspace(0, 1, len(c)), c) for c in curves]
+    return np.array(stretched, np.float32)

@@ -31,11 +31,13 @@ _OUTPUTS = (*_FIGURES, ".html", ".npz", ".csv")
 @click.option("--background", help="For a table: rows that removed columns are drawn from. By default its own.")
 @click.option("--method", help="A built-in explainer or ensemble. By default the best for the data.")
 @click.option("--budget", type=int, help="Model rows for each sample.")
+@click.option("--mask", is_flag=True, help="For a text: mask removed words, and don't delete them.")
+@click.option("--truncate", is_flag=True, help="For a text: cut it to what the model reads.")
 @click.option("--seed", type=int, default=0, help="Of every random draw.")
 def explain(files: tuple[str, ...], model: str, output: Path | None, target: str | None, **options: Any) -> None:
     """Show why a model says what it does of some inputs.
 
-    FILES are pictures, folders of them, or one table.
+    FILES are pictures, one table, or texts: in quotes, in .txt files, or in a column `text`. Or folders of them.
     """
     if output:
         _require_writable(output, files)
@@ -44,8 +46,12 @@ def explain(files: tuple[str, ...], model: str, output: Path | None, target: str
         import seann
 
         chosen = int(target) if target and target.isdecimal() else target
-        found = seann.explain(model, list(files), chosen, **options)
+        found = seann.explain(
+            model, [Path(given) if os.path.exists(given) else given for given in files], chosen, **options
+        )
         print(found, flush=True)
+        if output is None and found[0].modality == "text" and len(found) <= 8:  # the terminal has shown it all
+            return
         output = output or _new_file(Path(files[0]), found)
         _write(found, output)
     print(f"Wrote {str(output)!r}", file=sys.stderr)
@@ -63,7 +69,7 @@ def _require_writable(output: Path, inputs: tuple[str, ...]) -> None:
 
 def _new_file(first: Path, found: "Explanations") -> Path:
     """In the working directory: a picture for one sample, and a page for more."""
-    stem, suffix = f"{first.stem or 'seann'}.why", ".png" if len(found) == 1 else ".html"
+    stem, suffix = f"{first.stem[:100] or 'seann'}.why", ".png" if len(found) == 1 else ".html"
     names = (Path(f"{stem}{number if number > 1 else ''}{suffix}") for number in count(1))
     return next(path for path in names if not path.exists())
 

@@ -14,7 +14,7 @@ from seann.basics.errors import InputError
 def init(data: Path | None, target: str | None, output: Path) -> None:
     """Write a commented config for a folder or a file.
 
-    DATA is a folder or a list of pictures, a table, or an npz file of arrays. Without it, it is Fashion-MNIST.
+    DATA is a folder or a list of pictures, a table, texts, or an npz file of arrays. Without it, it is Fashion-MNIST.
     """
     from seann import store
     from seann.pipeline.drafts import draft

@@ -16,7 +16,7 @@ from seann.basics.seeds import generator, global_seed
 from seann.basics.spelling import hint, spelled
 from seann.config.limits import Draws, Pixels, Rows, Steps
 from seann.config.schema import adapt
-from seann.explainers import gradcam, perturbation, rules
+from seann.explainers import embedded, gradcam, perturbation, rules
 from seann.explainers.base import GeneralExplainer
 from seann.features.values import ValueSpace
 from seann.models.numerics import full_precision
@@ -68,10 +68,10 @@ class CaptumExplainer(GeneralExplainer):
         noise_draws, noise_level, layer, grid = bind(CaptumExplainer.init_explainer, given).values()
         self.draws, self.level, self.grid, self.options = noise_draws, noise_level, grid, options
         self.layer = None if layer is None else str(layer)
-        self._attributors: dict[torch.Size, Any] = {}
+        self.attributors: dict[torch.Size, Any] = {}
 
     def prepare(self, inputs: Tensor) -> None:
-        if self.method in GRADIENT_METHODS:
+        if self.method in GRADIENT_METHODS and not self.model.has_embeddings:
             self._attributor(inputs)
         if self.method == "DeepLift":
             self.explain(inputs[:1], label=0)  # only a map shows whether the rules cover the model
@@ -84,6 +84,8 @@ class CaptumExplainer(GeneralExplainer):
             labels = self.labels(inputs, kwargs)
             if self.method in PERTURBATION_METHODS:
                 return perturbation.explain(self, inputs, labels)
+            if self.model.has_embeddings:
+                return embedded.explain(self, inputs, labels)
             return self._gradients(inputs, labels) if self.draws is None else self._smoothed(inputs, labels, self.draws)
 
     def _smoothed(self, inputs: Tensor, labels: Tensor, draws: int) -> Tensor:
@@ -119,9 +121,9 @@ class CaptumExplainer(GeneralExplainer):
         return self.model.in_groups(attribute, rows, inputs, labels)
 
     def _attributor(self, inputs: Tensor) -> Any:
-        if inputs.shape[1:] not in self._attributors:
-            self._attributors[inputs.shape[1:]] = self._build(inputs)
-        return self._attributors[inputs.shape[1:]]
+        if inputs.shape[1:] not in self.attributors:
+            self.attributors[inputs.shape[1:]] = self._build(inputs)
+        return self.attributors[inputs.shape[1:]]
 
     def _build(self, inputs: Tensor) -> Any:
         # Methods that reach into the network get it as it was written; the others see only its gradient.
@@ -165,6 +167,8 @@ def _refuse_unknown(method: str, params: Mapping[str, Any]) -> None:
 
 
 def _needs(method: str) -> tuple[str, ...]:
+    if method in embedded.METHODS:
+        return ("embeddings",)
     return ("places",) * (method in _CAMS) + ("values", "gradients") * (method in GRADIENT_METHODS)
 
 

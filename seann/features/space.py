@@ -43,6 +43,8 @@ class FeatureSpace(ABC):
     is_coded = False  # the model takes `decode(batch)`, and not the batch
     signed = True  # a gradient's sign is worth keeping
     small_rows = False  # a row costs a model so little that batches are large, and never padded
+    is_costly = False  # a row costs so much that each is worth choosing well
+    most_rows: int | None = None  # in one pass, where a row's size doesn't show it
     chunk = 32  # samples to explain at a time
 
     @property
@@ -107,6 +109,18 @@ class FeatureSpace(ABC):
     def masks(self, given: Tensor) -> Tensor:
         """A user's masks of what matters in each sample, checked, as booleans."""
         raise InputError(f"`masks` {self.lacks['places']}")
+
+    def density(self, maps: Tensor) -> Tensor:
+        """(N, n) -> each feature's value for one of its places."""
+        return maps
+
+    def sizes(self, like: Tensor) -> Tensor:
+        """(n,) float64: the places in each feature."""
+        return like.new_ones(self.n, dtype=torch.float64)
+
+    def inside(self, masks: Tensor) -> Tensor:
+        """(N, n) float64: the places of each feature that lie inside `masks`."""
+        return masks[:, : self.n].double()
 
     def window(self, side: int | None = None) -> tuple[int, ...]:
         """A block of neighbouring features, in `shape`'s axes. Without a `side`, one worth removing together."""

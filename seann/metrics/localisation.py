@@ -3,20 +3,19 @@
 import torch
 from torch import Tensor
 
-from seann.features.grid import Grid
 from seann.metrics.base import BuiltIn
 from seann.metrics.batch import Explained
 
 
 class Localisation(BuiltIn):
-    needs = ("places", "masks")
+    needs = ("masks",)
 
 
 def _cells(explained: Explained) -> tuple[Tensor, Tensor, Tensor]:
     """Each cell's value at one place (N, n), its places inside the mask (N, n), and all its places (n,)."""
-    grid, masks = explained.batch.features.as_a(Grid), explained.batch.masks
+    features, masks = explained.batch.features, explained.batch.masks
     assert masks is not None
-    return grid.density(explained.maps), grid.inside(masks), grid.sizes(masks)
+    return features.density(explained.maps), features.inside(masks), features.sizes(masks)
 
 
 def _where_defined(values: Tensor, maps: Tensor, inside: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """The one loop that scores maps, for the API and the pipeline alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from seann.basics.batching import spans
+from seann.basics.scaling import stretched
 from seann.features.samples import Samples
 from seann.features.space import FeatureSpace
 from seann.metrics.batch import Batch, Explain, Explained
@@ -49,7 +50,7 @@ def score(
                 if curve is not None:
                     curves.setdefault((method, name), {}).update(zip(places, curve, strict=True))
     return Scores(
-        values, {key: _stacked([own[place] for place in range(count)]) for key, own in curves.items()}, finite
+        values, {key: stretched([own[place] for place in range(count)]) for key, own in curves.items()}, finite
     )
 
 
@@ -58,10 +59,3 @@ def _batches(samples: Samples) -> Iterator[tuple[Tensor, FeatureSpace]]:
     size = max(1, min(512, 50_000 // samples.inputs.shape[1:].numel()))
     for places, features in samples.features.groups(samples.inputs):
         yield from ((places[span], features) for span in spans(len(places), size))
-
-
-def _stacked(curves: Sequence[np.ndarray]) -> np.ndarray:
-    """A sample with few features has a curve of few points. It is stretched to the longest."""
-    shares = np.linspace(0, 1, max(map(len, curves)))
-    stretched = [c if len(c) == len(shares) else np.interp(shares, np.linspace(0, 1, len(c)), c) for c in curves]
-    return np.array(stretched, np.float32)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from seann.config.sections import DataSection
-from seann.modalities import array, image, table
+from seann.modalities import array, image, table, text
 from seann.modalities.modality import Modality
 
-MODALITIES = (image.IMAGE, table.TABLE, array.ARRAY)
+MODALITIES = (image.IMAGE, table.TABLE, array.ARRAY, text.TEXT)
 
 if TYPE_CHECKING:
     Data = DataSection

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from torch import Tensor
 
@@ -28,6 +28,9 @@ class Request(NamedTuple):
     returns: str | None = None
     background: Any = None
     preprocess: Preprocess | None = None
+    unit: Literal["auto", "word", "sentence"] = "auto"
+    mask: bool | str = False
+    truncate: bool = False
     ids: Sequence[Any] | None = None  # for messages
     needs_numbers: bool = False  # a method or a metric computes with the inputs, so they shouldn't come in a code
     is_explaining: bool = False  # the call is `explain`, whose results need no maps of the inputs' own shape

@@ -3,6 +3,8 @@
 import base64
 import io
 import math
+import os
+import sys
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -51,6 +53,7 @@ class Explanation:
     by_feature: np.ndarray  # the values as they are scored, in the features' shape
     features: list[str] | None = None  # their names, where they have any
     groups: list[list[int]] = field(default_factory=list)
+    r2: float | None = None  # of a fitted DSF, on subsets that it hadn't seen
     base_value: float | None = None  # with the values it adds up to the outcome, where a method promises that
     standard_errors: np.ndarray | None = None
     task: str
@@ -153,6 +156,10 @@ class Explanation:
         """For a terminal: the values, where words can show them."""
         return ""
 
+    def in_colour(self) -> str:
+        """For a terminal that has colours: a line that shows the values, with its escape codes."""
+        return ""
+
     def as_html(self) -> str:
         return self.plot().as_html(f"{self.headline}. {self.trust}")
 
@@ -160,6 +167,11 @@ class Explanation:
         caption = escape(f"{self.id} · {self.cost}")
         return f'<figure style="margin: 0 0 2em">{self.as_html()}<figcaption>{caption}</figcaption></figure>'
 
-    def __repr__(self) -> str:
-        lines = [f"{self.id}: {self.headline}", *self.as_text().splitlines(), self.trust, f"({self.cost})"]
-        return "\n  ".join(map(printable, lines))
+    def __repr__(self, colour: bool = False) -> str:
+        first, *rest = map(
+            printable, [f"{self.id}: {self.headline}", *self.as_text().split("\n"), self.trust, f"({self.cost})"]
+        )
+        return "\n  ".join(filter(None, [first, colour and self.in_colour(), *rest]))
+
+    def __str__(self) -> str:
+        return self.__repr__(sys.stdout is not None and sys.stdout.isatty() and not os.environ.get("NO_COLOR"))

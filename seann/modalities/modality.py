@@ -24,6 +24,7 @@ class Modality:
     models: tuple[str, ...]  # the `model.kind`s that fit, beside `custom`
     defaults: Mapping[str, Any]  # a config's `model`, `explainers`, `ensembles` and `metrics`
     has_places: bool = True  # else its features have names, and its maps signs
+    has_equal_features: bool = True  # in all samples, which the separate stages of SEA-NN need
     fewest_axes: int = 1  # of a `grid`, so that one past the limit is refused before the data is read
 
     @property

@@ -41,6 +41,11 @@ class Dataset(ABC):
         return False
 
     @property
+    def notes(self) -> list[str]:
+        """Of what was done to suit the model, beyond what the data's own survey has."""
+        return []
+
+    @property
     def common(self) -> list[Any]:
         """Plain values: what a shard takes from the data as a whole. See `Reader.by_sample`."""
         return [self.classes, self.has_masks]
@@ -108,6 +113,10 @@ class Reader(ABC):
 
     def as_inputs(self, raw: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:
         return raw
+
+    def around(self, network: Any, model: Any) -> Any:
+        """The network of a config's `model`, with whatever turns a sample into its input, such as a tokenizer."""
+        return network
 
     @abstractmethod
     def open(self, arrays: Arrays, preprocessing: Preprocessing) -> Dataset: ...

@@ -65,7 +65,7 @@ def torchvision_weights(name: str) -> Any:
 def named(model: NamedModel, pretrained: bool, state: Collection[str] = ()) -> nn.Module:
     """A library's model. Only `pretrained=True` uses the network. `state` names the weights to come."""
     if model.kind == "huggingface":
-        loader = hub.classifier_loader(model.name)
+        loader = hub.loader_for(model.name)
         return (hub.pretrained if pretrained else hub.untrained)(loader, model.name, **model.params)
     if model.kind == "timm":
         import timm

@@ -21,6 +21,7 @@ from seann.models.trace import Trace
 from seann.models.wrapping import Estimator
 
 FOREIGN = "it computes outside torch, as a scikit-learn model does"
+CODED = "its inputs are no numbers"
 
 
 class Declared(NamedTuple):
@@ -79,6 +80,8 @@ def examine(
         trace = Trace()
         if reading.foreign:
             gradient = gradients.Gradient(FOREIGN)
+        elif features.is_coded:
+            gradient = gradients.Gradient(CODED)
         else:
             opaque = any(isinstance(layer, torch.jit.ScriptModule) for layer in network.modules())
             gradient = gradients.examine(logits, in_double, rows, trace, opaque)
@@ -128,7 +131,7 @@ def _takes_lone_row(network: nn.Module, inputs: Tensor, declared: Declared) -> b
 @torch.no_grad()
 def _choose_rows(network: nn.Module, inputs: Tensor, features: FeatureSpace, reading: Reading, budget: int) -> Tensor:
     """A few rows with finite outputs from all over `inputs`, then one that is partly removed."""
-    wanted = 2 if is_large(inputs) else 7
+    wanted = 2 if is_large(inputs) or features.most_rows else 7
     for count in (wanted, 16):
         rows = inputs[torch.linspace(0, len(inputs) - 1, min(count, len(inputs))).long()]
         rows = torch.cat([rows, _partly_removed(rows[-1:], features)])

@@ -38,10 +38,17 @@ def untrained(loader: str, name: str, **options: Any) -> Any:
     return getattr(transformers(), loader).from_config(fetched("AutoConfig", name, **options))
 
 
-def classifier_loader(name: str) -> str:
-    """The class that loads it as a classifier of pictures or of texts."""
-    reads_pictures = type(fetched("AutoConfig", name)) in transformers().MODEL_FOR_IMAGE_CLASSIFICATION_MAPPING
+def loader_for(name: str) -> str:
+    """The class that loads it: as a language model if it was saved as one, or else as a classifier."""
+    config = fetched("AutoConfig", name)
+    if any(own.endswith(("CausalLM", "LMHeadModel", "ConditionalGeneration")) for own in config.architectures or ()):
+        return "AutoModelForSeq2SeqLM" if config.is_encoder_decoder else "AutoModelForCausalLM"
+    reads_pictures = type(config) in transformers().MODEL_FOR_IMAGE_CLASSIFICATION_MAPPING
     return "AutoModelForImageClassification" if reads_pictures else "AutoModelForSequenceClassification"
+
+
+def most_tokens(tokenizer: Any, config: Any) -> int:
+    return min(tokenizer.model_max_length, getattr(config, "max_position_embeddings", None) or 10**9)
 
 
 def classes_in(config: Any) -> list[str]:

@@ -24,6 +24,7 @@ class Described:
     """A model of no library that we know."""
 
     task: Task | None = None
+    reads_text: bool | None = None  # where that is known
 
     def __init__(self, model: Any) -> None:
         self.model = model
@@ -36,6 +37,8 @@ class Described:
 
 
 class _Timm(Described):
+    reads_text = False
+
     def classes(self) -> list[Any] | None:
         from timm.data import ImageNetInfo, infer_imagenet_subset
 
@@ -53,6 +56,8 @@ class _Timm(Described):
 
 class _Torchvision(Described):
     """An object doesn't say which weights it has. Its count of parameters shows the architecture."""
+
+    reads_text = False
 
     def __init__(self, model: Any, weights: Any = None) -> None:
         super().__init__(model)
@@ -77,6 +82,7 @@ class HuggingFace(Described):
         is_pipeline = isinstance(given, hub.transformers().Pipeline)
         super().__init__(given.model if is_pipeline else given)
         self.pipeline, self.task = given if is_pipeline else None, hub.task_in(self.model.config)
+        self.reads_text = self.model.main_input_name == "input_ids"
 
     def classes(self) -> list[Any] | None:
         return hub.classes_in(self.model.config)
@@ -130,4 +136,4 @@ def _named(name: str) -> Described:
 
 
 def _from_hub(name: str) -> Described:
-    return HuggingFace(hub.pretrained(hub.classifier_loader(name), name))
+    return HuggingFace(hub.pretrained(hub.loader_for(name), name))

@@ -14,6 +14,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from seann.basics.errors import InputError
 from seann.config.tasks import Returns, Task
+from seann.models.wrapping import Decoding
 
 _SQUASHING = {"_softmax", "_log_softmax", "logsumexp", "sigmoid", "log_sigmoid_forward"}
 _BOUNDING = {*_SQUASHING, "sigmoid_", "hardsigmoid", "tanh", "exp", "erf", "clamp", "hardtanh", "reciprocal"}
@@ -83,7 +84,8 @@ class Reading:
         """The model's answer, or the part of it that `key` names."""
         if len(inputs) < self.fewest_rows:
             inputs = torch.cat([inputs] * self.fewest_rows)
-        answer = network(inputs.to(home_of(network, inputs), copy=True))  # a copy, since some models write into it
+        home = inputs if isinstance(network, Decoding) else home_of(network, inputs)  # a code keeps its digits
+        answer = network(inputs.to(home, copy=True))  # a copy, since some models write into it
         if isinstance(answer, list) and np.isscalar(answer[0][0] if isinstance(answer[0], list) else answer[0]):
             return np.array(answer)
         return answer if hasattr(answer, "__array__") else _choose(answer, self.key)

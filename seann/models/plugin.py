@@ -16,7 +16,7 @@ from seann.features.space import LACKS, FeatureSpace
 from seann.models.predictor import Predictor
 from seann.models.targets import classes_of
 
-NEEDS = ("gradients", "classes", "masks", "weights", "trees", *LACKS)
+NEEDS = ("gradients", "classes", "masks", "weights", "trees", "embeddings", *LACKS)
 Obstacles = Mapping[str, str]  # each of NEEDS that a run lacks, and why
 
 
@@ -95,7 +95,10 @@ def obstacles(model: Predictor, features: FeatureSpace, masks: bool = True) -> O
         "classes": model.task == "regression" and "works on classification only",
         "masks": not masks and "needs a mask or a box for the samples, and the data has none",
     }
-    return {need: reason for need, reason in found.items() if isinstance(reason, str)} | dict(features.lacks)
+    lacking = {need: reason for need, reason in found.items() if isinstance(reason, str)} | dict(features.lacks)
+    # Numbers with a gradient are their own embeddings.
+    reason = None if model.has_embeddings else lacking.get("values") or lacking.get("gradients")
+    return lacking | ({"embeddings": reason} if reason else {})
 
 
 def require(needs: Sequence[str], lacking: Obstacles) -> None:

@@ -18,9 +18,10 @@ from seann.features.space import FeatureSpace
 from seann.models.check import Declared, Findings, examine
 from seann.models.numerics import full_precision, working_device
 from seann.models.outputs import home_of
+from seann.models.reading_text import TextClassifier
 from seann.models.rewrite import rewritten
 from seann.models.targets import places_of
-from seann.models.wrapping import Estimator, Names, decoding, wrappings
+from seann.models.wrapping import Decoding, Estimator, Names, decoding, wrappings
 
 
 class Meter:
@@ -55,13 +56,15 @@ class Predictor(nn.Module):
     It is checked on the first inputs that it gets. Other attributes are the network's, so `predictor.layer4` works.
     """
 
-    def __init__(self, network: nn.Module, rows: int | None, findings: Findings | None) -> None:
+    def __init__(
+        self, network: nn.Module, rows: int | None, findings: Findings | None, features: FeatureSpace | None = None
+    ) -> None:
         super().__init__()
         self.network, self.training = network, False
         self.row_limit, self._findings = rows, findings
         self.meter = Meter()
         self._declared = Declared()
-        self._space: FeatureSpace | None = None  # not `features`, which is a part of many networks
+        self._space = features  # not `features`, which is a part of many networks
         self._source: tuple[Any, ...] = ()  # the user's model, in a tuple so that it doesn't become a submodule
         self._checked_for: tuple[Any, ...] = ()
         self._fast: dict[tuple[int, ...], Predictor] = {}
@@ -97,14 +100,12 @@ class Predictor(nn.Module):
     def known(cls, model: Any, findings: Findings, rows: int | None, features: FeatureSpace) -> "Predictor":
         """Wrap a model that an earlier job has checked."""
         ways = _decoding(wrappings(model, torch.float32, None), features)
-        predictor = cls(ways[findings.wrapping](), rows, findings)
-        predictor._space = features
-        return predictor
+        return cls(ways[findings.wrapping](), rows, findings, features)
 
     def around(self, network: nn.Module) -> "Predictor":
         """Another network that is called and read as this one is, and counted on the same meter."""
-        other = Predictor(network, self.row_limit, self.findings)
-        other.meter, other._space = self.meter, self._space
+        other = Predictor(network, self.row_limit, self.findings, self._space)
+        other.meter = self.meter
         return other
 
     def _features(self, inputs: Tensor) -> FeatureSpace:
@@ -170,6 +171,8 @@ class Predictor(nn.Module):
         """The most rows in one pass. Unless set, about what fits a CPU's cache, or keeps a GPU busy."""
         if self.row_limit:
             return self.row_limit
+        if self._space and self._space.most_rows:
+            return self._space.most_rows
         size = inputs.shape[1:].numel()
         if self._findings and self._findings.reading.foreign and inputs.ndim == 2:  # each call costs milliseconds
             return min(32_768, max(4, 2_000_000 // size))
@@ -181,6 +184,11 @@ class Predictor(nn.Module):
         self.meter.count(inputs)
         parts = [self.findings.reading.logits(self.network, part) for part in inputs.split(self.budget(inputs))]
         return parts[0] if len(parts) == 1 else torch.cat(parts)
+
+    @property
+    def has_embeddings(self) -> bool:
+        """Whether it reads text, and a gradient can be taken of what the text becomes."""
+        return isinstance(self.network, Decoding) and isinstance(self.network.network, TextClassifier)
 
     def own_answers(self, inputs: Tensor) -> Tensor | None:
         """An estimator's own classes (N,) or labels (N, outputs), which need not be its highest scores."""

@@ -15,10 +15,13 @@ from seann.reading.survey import Survey
 
 _TARGET_NAMES = ("target", "label", "y", "outcome", "survived", "species", "class")
 _PRETRAINED = {"kind": "timm", "name": "resnet18.a1_in1k"}
+_ANSWERING = {"kind": "huggingface", "name": "google/flan-t5-small"}
 _OWN_NETWORK = '{kind: custom, factory: "my_model.py:build", weights: weights.safetensors}'
 _OTHER_MODELS = {
     "images": ["{kind: huggingface, name: google/vit-base-patch16-224}", _OWN_NETWORK],
     "table": ["{kind: sklearn, name: sklearn.ensemble.RandomForestClassifier}", "{kind: fitted, path: model.skops}"],
+    "text": ['{kind: fitted, factory: "my_model.py:build"}'],
+    "answers": ["{kind: huggingface, name: HuggingFaceTB/SmolLM2-135M-Instruct}"],
     "arrays": [_OWN_NETWORK],
 }
 _COMMENTS = {
@@ -35,13 +38,13 @@ def draft(path: Path | None, target: str | None) -> str:
     with blame(str(path)):
         data = _data(path, target)
     defaults, is_pictures = modality_of(data["kind"]).defaults, data["kind"] in ("images", "cub", "tiny_imagenet")
-    model = _picture_model(data) if is_pictures else defaults["model"]
+    model = _picture_model(data) if is_pictures else _ANSWERING if data["kind"] == "answers" else defaults["model"]
     name = re.sub(r"[^A-Za-z0-9]+", "_", path.resolve().stem).strip("_") or "mine"
     return "\n".join(
         [
             "# `seann check` shows what this reads and costs, and `seann --cores all` runs it.",
             f"name: {_inline(name)} # of its folder in results/",
-            f"samples: {16 if is_pictures else 128} # how many held-out samples to explain, or all",
+            f"samples: {16 if is_pictures or data['kind'] == 'answers' else 128} # how many held-out samples to explain, or all",
             "",
             "data:",
             *(
@@ -76,10 +79,15 @@ def _section(key: str, comment: str, defaults: Any) -> list[str]:
 
 def _data(path: Path, target: str | None) -> dict[str, Any]:
     if path.is_dir():
+        if sum(1 for _ in path.rglob("*.txt")) > sum(1 for file in path.rglob("*") if file.is_file()) / 2:
+            return {"kind": "text", "path": str(path)}
         marks = {"image_class_labels.txt": "cub", "wnids.txt": "tiny_imagenet"}
         return {"kind": next((marks[name] for name in marks if (path / name).is_file()), "images"), "path": str(path)}
     if path.suffix.lower() == ".npz":
         return {"kind": "arrays", "path": str(path), "task": "classification"}
+    if path.suffix.lower() == ".jsonl":
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return {"kind": "answers" if '"question"' in file.readline() else "text", "path": str(path)}
     from seann.reading import sheets
     from seann.reading.fields import MISSING, Fields
     from seann.reading.numbers import Numbers
@@ -88,6 +96,8 @@ def _data(path: Path, target: str | None) -> dict[str, Any]:
     lower = {name.lower(): name for name in frame}
     if "path" in lower:
         return {"kind": "images", "path": str(path)} | ({"target_col": target} if target else {})
+    if "text" in lower:
+        return {"kind": "text", "path": str(path)} | ({"target_col": target} if target else {})
     if len(lower) < 2:
         raise InputError("found one column; give a folder of pictures, a table or an npz file")
     likely = next((lower[name] for name in _TARGET_NAMES if name in lower), frame.columns[-1])

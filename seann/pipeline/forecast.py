@@ -19,6 +19,7 @@ from seann.basics.errors import InputError
 from seann.basics.seeds import global_seed
 from seann.basics.spelling import spelled
 from seann.config.sections import SklearnModel
+from seann.explainers import embedded
 from seann.explainers.methods import Method, Source
 from seann.features.space import FeatureSpace
 from seann.metrics.batch import Batch, Explained
@@ -36,6 +37,7 @@ from seann.submodular.fitting import weights_in
 from seann.submodular.settings import Settings
 
 _GRADIENT_ROW = 2.2  # forward rows, where they take too long to time again
+_SHORTENED_ROW = 0.8  # of a whole text, for one with features removed
 _HALVED_ROW = 0.6  # of one in single precision
 _WEIGHT_EPOCH_SECONDS = 3e-8  # of a DSF from a random start, which takes too long to rehearse
 _TRAINING_ROW = 3  # gradient rows: training is unfused, and takes the weights' gradients too
@@ -57,7 +59,7 @@ def forecast(config: Config, data: Dataset, model: Predictor, features: FeatureS
     with global_seed(config.seed):
         if isinstance(config.model, SklearnModel):
             model, fitting = _fitted_on_a_part(config, data, features, inputs)
-        times = _row_times(model, inputs)
+        times = _row_times(model, features, inputs)
         rehearsal = _Rehearsal(config, model, inputs, features, times)
         methods = {name: rehearsal.of_method(name) for name in config.methods}
         metrics = rehearsal.of_metrics(masks, total(methods.values()))
@@ -83,7 +85,7 @@ def _fitted_on_a_part(config: Config, data: Dataset, features: FeatureSpace, inp
     return model, seconds * len(data.train) / len(part)
 
 
-def _row_times(model: Predictor, inputs: Tensor) -> RowTimes:
+def _row_times(model: Predictor, features: FeatureSpace, inputs: Tensor) -> RowTimes:
     batch, fast = inputs[torch.arange(min(4096, model.budget(inputs))) % len(inputs)], model.fast(inputs)
 
     def seconds(gradient: bool) -> float:
@@ -97,7 +99,7 @@ def _row_times(model: Predictor, inputs: Tensor) -> RowTimes:
             times.append(_timed(one_pass))
         return min(times) / len(batch)
 
-    forward = seconds(False)
+    forward = seconds(False) * (_SHORTENED_ROW if features.most_rows else 1)
     return RowTimes(
         forward, _GRADIENT_ROW * forward if is_large(inputs) else seconds(not model.findings.gradient_fault)
     )
@@ -121,7 +123,8 @@ class _Rehearsal:
         plugin = spelled(entry.plugin, ("SEA", "ProbedSEA", *_NEED_THE_MODEL))
         if plugin == "SEA" and isinstance((settings := Settings(**entry.params)).init, tuple):
             return Cost(0, _WEIGHT_EPOCH_SECONDS * settings.epochs * weights_in(self.features.n, settings))
-        model = self.model if ":" in plugin or plugin in _NEED_THE_MODEL else self.stand_in
+        is_embedded = self.model.has_embeddings and spelled(plugin, embedded.METHODS) in embedded.METHODS
+        model = self.model if ":" in plugin or plugin in _NEED_THE_MODEL or is_embedded else self.stand_in
         try:
             method = Method(name, entry, model, self.context)
             method.prepare(self.inputs)
@@ -133,20 +136,39 @@ class _Rehearsal:
 
     def of_metrics(self, masks: Tensor | None, explaining: Cost) -> dict[str, Cost]:
         """The first method's maps pay for what all share, and the second's stand for the rest."""
-        batch = Batch(self.stand_in, self.features, self.inputs, self.labels, self.ids, masks, 0, self._explain_again)
-        explained = [Explained(batch, name, self.maps) for name in ("first", "second")]
+        batches = [
+            Batch(
+                self.stand_in,
+                own,
+                self.inputs[rows],
+                self.labels[rows],
+                self.ids[: len(rows)],
+                None if masks is None else masks[rows],
+                0,
+                self._explain_again,
+            )
+            for rows, own in self.features.groups(self.inputs)
+        ]
+        explained = [
+            [Explained(batch, name, self.maps[: len(batch.ids), : batch.features.n]) for batch in batches]
+            for name in ("first", "second")
+        ]
         costs = {}
         for key, entry in self.config.metrics.items():
             metric, self.times_explained = Metric(key, entry, self.stand_in, self.context, {}), 0
-            first, second = (self._cost(partial(metric, maps)) for maps in explained)
+            first, second = (total(self._cost(partial(metric, own)) for own in maps) for maps in explained)
             costs[key] = total(
-                [first, second.times(len(self.config.methods) - 1), explaining.times(self.times_explained)]
+                [
+                    first,
+                    second.times(len(self.config.methods) - 1),
+                    explaining.times(self.times_explained / len(batches)),
+                ]
             )
         return costs
 
-    def _explain_again(self, *_: object) -> Callable[[str], Tensor]:
+    def _explain_again(self, model: Predictor, inputs: Tensor, labels: Tensor) -> Callable[[str], Tensor]:
         self.times_explained += 1
-        return lambda _: self.maps
+        return lambda _: self.maps[: len(inputs)]
 
     def _cost(self, work: Callable[[], object], gradient_share: float = 1) -> Cost:
         spared, real, loaded = self.stand_in.meter, self.model.meter, len(sys.modules)

@@ -76,6 +76,7 @@ def check(config: Config, data_files: Sequence[str] = ()) -> Checked:
     with blame("model"):
         names = match(data.classes, config.model, model.findings.outputs, own_classes)[0]
     read = json.loads(str(data.arrays["read"])) | {"model": model.findings.summary()}
+    read["notes"] += data.notes
     if read["classes"] or not data.reader.is_to_download:  # a stand-in may lack the classes' names
         with blame("target"):
             chosen_output(config.target, names, config.data.task, several=data.labels.ndim > 1)
@@ -89,7 +90,7 @@ def check(config: Config, data_files: Sequence[str] = ()) -> Checked:
         with blame(f"{section_of(entry)}.{name}"):
             cls = check_entry(entry, lacking)
         aims[name] = set(cls.optimises).union(*(aims[source] for source in getattr(entry, "of", [])))
-        if "gradients" in cls.check(entry.plugin, entry.params) and ":" not in entry.plugin:
+        if {"gradients", "embeddings"} & set(cls.check(entry.plugin, entry.params)) and ":" not in entry.plugin:
             Method(name, entry, model, Context(features, config.seed)).prepare(model.place(inputs))
     scales = {}
     for name, metric in config.metrics.items():

@@ -196,7 +196,10 @@ class Run:
         given = [self.methods[source] for source in getattr(entry, "of", ())]
         behind = tuple(method for source in given for method in (*source.behind, source))
         upstream = [self.samples.label, *(source.maps.label for source in given)]
-        if locate(entry.plugin, section_of(entry)) == BUILT_IN["ensembles"]["SEA"]:
+        if (
+            locate(entry.plugin, section_of(entry)) == BUILT_IN["ensembles"]["SEA"]
+            and self.config.modality.has_equal_features
+        ):
             maps = self._add_fits(name, entry.params, given, upstream)
             self.methods[name] = Method(name, entry, maps, behind, Code("", []))
             return

@@ -23,6 +23,7 @@ BUILT_IN = {
         **_within("explainers.rollout", "AttentionRollout"),
         **_within("explainers.shapley", "Shapley"),
         **_within("explainers.tree_shap", "TreeSHAP"),
+        **_within("explainers.fitted_dsf", "FittedDSF"),
         **_within("explainers.search", "GreedySearch"),
         **_within("explainers.imported", "Imported"),
     },

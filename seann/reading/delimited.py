@@ -34,7 +34,7 @@ def read(path: Path, key: str | None, encoding: str | None, survey: Survey) -> p
     if not content.strip():
         raise InputError("the file is empty")
     within_limits(rows=content.count(b"\n") // 20)  # blank lines and breaks in cells aside; `table_of` counts exactly
-    encoding = encoding or _encoding(content, survey)
+    encoding = encoding or encoding_of(content, survey)
 
     def rows(delimiter: str, checked: bool = True) -> Iterator[Row]:
         lines = io.TextIOWrapper(io.BytesIO(content), encoding)
@@ -65,7 +65,7 @@ def read(path: Path, key: str | None, encoding: str | None, survey: Survey) -> p
     return frame
 
 
-def _encoding(content: bytes, survey: Survey) -> str:
+def encoding_of(content: bytes, survey: Survey) -> str:
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     encoding, text = str(decoded.original_encoding), decoded.unicode_markup or ""
     if encoding.startswith("utf") and not decoded.contains_replacement_characters:

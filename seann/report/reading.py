@@ -62,7 +62,7 @@ def _samples(read: Mapping[str, Any]) -> str:
 
 def _model(found: Mapping[str, Any]) -> Iterator[str]:
     fault = found["gradient_fault"]
-    gradient = f"No gradients are used: {fault}." if fault else "Its gradient accounts for its output."
+    gradient = f"No gradient of its inputs is used: {fault}." if fault else "Its gradient accounts for its output."
     yield f"Model: {found['task']}, {found['outputs']:,} output(s), as {found['returns'].replace('_', '-')}. {gradient}"
 
 

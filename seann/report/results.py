@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from seann import store
+from seann.basics.scaling import stretched
 from seann.modalities import modality_of
 from seann.modalities.drawing import Drawing
 from seann.reading.splits import queue
@@ -83,7 +84,9 @@ class Results:
 
     def _scored(self, name: str) -> np.ndarray:
         parts = [next((file for file in files if name in file), files[0])[name] for files in self._score_files]
-        return np.concatenate(parts)[self._rows]
+        return (stretched([curve for part in parts for curve in part]) if parts[0].ndim > 1 else np.concatenate(parts))[
+            self._rows
+        ]
 
     @cached_property
     def values(self) -> np.ndarray:

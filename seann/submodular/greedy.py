@@ -16,6 +16,8 @@ def greedy(dsf: DSF, k: int) -> Selection:
     """The first `k` picks for each function of the batch. Ties go to the lower index."""
     if dsf.weights[0].shape[2] == 1:
         return _by_sorting(dsf, k)
+    if dsf.concave != "root":
+        return greedy_by_trying(dsf, k, np.zeros(dsf.weights[0].shape[:2]))
     from seann.submodular.pruned import pruned_greedy  # numba takes half a second to load
 
     ranking = np.empty((len(dsf.weights[0]), k), np.intp)
@@ -26,6 +28,19 @@ def greedy(dsf: DSF, k: int) -> Selection:
             np.ascontiguousarray(w[b] * c if c > 1 else w[b]) for w, c in zip(dsf.weights, counts, strict=True)
         )
         pruned_greedy(weights, tuple(bias[b, 0] for bias in dsf.biases), ranking[b], gains[b])
+    return Selection(ranking, gains)
+
+
+def greedy_by_trying(dsf: DSF, k: int, modular: Array) -> Selection:
+    """For the DSF plus a `modular` function (B, n), which may be negative. Every feature is tried at every pick."""
+    first, samples = dsf.weights[0], np.arange(len(modular))
+    sums, left = np.zeros_like(first[:, :1]), modular.copy()
+    ranking, gains = np.empty((len(first), k), np.intp), np.empty((len(first), k))
+    for pick in range(k):
+        rises = (dsf.activations(sums + first)[-1] - dsf.activations(sums)[-1])[..., 0] + left
+        ranking[:, pick] = best = rises.argmax(1)
+        gains[:, pick], left[samples, best] = rises[samples, best], -np.inf
+        sums += first[samples, best][:, None]
     return Selection(ranking, gains)
 
 

@@ -32,12 +32,15 @@ def plain_reading(model: Any) -> Reading:
 def checked_predictor(
     network: Any, model: Any, section: DataSection, data: Dataset, rows: int | None = None
 ) -> Predictor:
-    output, returns = getattr(model, "output", None), getattr(model, "returns", None)
+    output, returns = (
+        getattr(model, "output", None),
+        getattr(model, "returns", "logits" if model.kind == "huggingface" else None),
+    )
     modality, features = modality_of(section.kind), None
     if not modality.has_places:  # then only its features know what a valid input is
         layout = {name: np.asarray(value) for name, value in data.layout(FeatureSettings()).items()}
         features = modality.features(layout, torch.device("cpu"))
-    predictor = Predictor.of(network, section.task, rows, output, returns, features)
+    predictor = Predictor.of(data.reader.around(network, model), section.task, rows, output, returns, features)
     predictor.accept(some_rows(data))
     return predictor
 

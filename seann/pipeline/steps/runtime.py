@@ -72,7 +72,7 @@ def open_shard(samples: str, weights: list[str], training: list[str], settings: 
         return placed(data.inputs(drawn(data.train if len(data.train) else data.test, count)))
 
     inputs = placed(reader.as_inputs(shard["inputs"], preprocessing))
-    fitted = _fitted(settings.model, weights, inputs)
+    fitted = reader.around(_fitted(settings.model, weights, inputs), settings.model)
     model = Predictor.known(fitted, Findings.from_json(str(shard["findings"])), settings.rows, features)
     masks = features.masks(placed(shard["masks"])) if "masks" in shard else None
     own = Samples(features, model.place(inputs), placed(shard["targets"]), shard["ids"].tolist(), masks)

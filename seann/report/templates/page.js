@@ -50,8 +50,15 @@ function gallery(data, byId) {
     return element("svg", { width: 250, height: 13 * shown.length }, ...marks, axis);
   }
 
+  // A text's pieces are what lies before a feature, and the feature, in turn.
+  function highlighted(sample, values) {
+    const mark = (piece, at) => element("span", { style: `color:black;background:rgb(${data.shades[values[at >> 1]]})` }, piece);
+    return element("p", { dir: "auto", class: "text" }, ...data.texts[sample].map((piece, at) => (at % 2 ? mark(piece, at) : piece)));
+  }
+
   function drawMap(sample, packed, colour, signed = false) {
     const values = bytes(packed);
+    if (data.texts) return highlighted(sample, values);
     if (data.columns) return bars(Array.from(values, (value) => (signed ? value / 127.5 - 1 : value / 255)), colour);
     return overlay(sample, (cell) => [...data.palette[values[cell]], data.pictures_on_top ? 255 : 185]);
   }
@@ -97,8 +104,8 @@ function gallery(data, byId) {
       const caption = element("span", {}, name, element("br", {}), score === null ? "undefined" : score.toPrecision(3));
       return tile(drawMap(sample, data.maps[method][sample], data.colours[method], true), caption);
     });
-    if (!data.columns) tiles.unshift(tile(overlay(sample, () => [0, 0, 0, 0]), "input"));
-    return element("article", {}, element("b", {}, data.ids[sample]), ` explained as ${data.targets[sample]}${truth}`,
+    if (data.pictures) tiles.unshift(tile(overlay(sample, () => [0, 0, 0, 0]), "input"));
+    return element("article", {}, element("b", {}, data.ids[sample]), ` explained as ${data.targets[sample]}${truth} ${data.questions?.[sample] ?? ""}`,
       element("div", { class: "tiles" }, ...tiles), ...data.fits.map((fit) => walkthrough(sample, fit)));
   }
 
