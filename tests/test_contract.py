@@ -34,6 +34,7 @@ REFUSED_METRICS["words"] |= {"sensitivity", "randomisation"}
 QUICK = {"ShapleyValueSampling": {"n_samples": 3}, "GreedySearch": {"regions": 3}, "ProbedSEA": {"budget": 24}}
 QUICK |= {
     "Shapley": {"budget": 200},
+    "FittedDSF": {"budget": 12},
     "RISE": {"masks": 30, "regions": 3},
     "ExtremalPerturbation": {"steps": 8, "areas": [0.2]},
 }

@@ -356,7 +356,10 @@ def test_parquets_own_types(tmp_path):
     }
     assert (
         found["classes"].tolist() == ["1", "2"]
-        and np.corrcoef(found["inputs"][:, -2], np.arange(30) ** 2)[0, 1] > 0.9999
+        and np.corrcoef(
+            found["inputs"][:, found["columns"] == found["names"].tolist().index("wait")][:, 0], np.arange(30) ** 2
+        )[0, 1]
+        > 0.9999
     )
     assert "__index_level_0__" not in prepare(tmp_path, frame.iloc[[3, 1, *range(8, 30)]])["names"]
 

@@ -64,11 +64,11 @@ def _are_texts(request: Request, inputs: Any) -> bool:
     first = inputs[0]
     if not isinstance(first, str):
         return Path(first).suffix.lower() in (".txt", ".jsonl")
-    return not (
-        re.search(r"(?i)\.(jpe?g|png|tiff?|webp|heic)$", first)
-        or _is_table_file(first)
-        or ("/" in first and os.path.isdir(first))
-    )
+    return not (re.search(r"(?i)\.(jpe?g|png|tiff?|webp|heic)$", first) or _is_table_file(first) or _is_folder(first))
+
+
+def _is_folder(text: str) -> bool:
+    return "/" in text and len(text.encode(errors="replace")) < 250 and Path(text).is_dir()
 
 
 def _texts_of(item: str | os.PathLike[str]) -> list[str]:

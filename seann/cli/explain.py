@@ -39,16 +39,16 @@ def explain(files: tuple[str, ...], model: str, output: Path | None, target: str
 
     FILES are pictures, one table, or texts: in quotes, in .txt files, or in a column `text`. Or folders of them.
     """
+    # Not `Path.exists`, which fails on a text that is too long for a file's name.
+    inputs = [Path(given) if os.path.exists(given) else given for given in files]  # noqa: PTH110
     if output:
-        _require_writable(output, files)
+        _require_writable(output, inputs)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     with short_lived():
         import seann
 
         chosen = int(target) if target and target.isdecimal() else target
-        found = seann.explain(
-            model, [Path(given) if os.path.exists(given) else given for given in files], chosen, **options
-        )
+        found = seann.explain(model, inputs, chosen, **options)
         print(found, flush=True)
         if output is None and found[0].modality == "text" and len(found) <= 8:  # the terminal has shown it all
             return
@@ -57,10 +57,10 @@ def explain(files: tuple[str, ...], model: str, output: Path | None, target: str
     print(f"Wrote {str(output)!r}", file=sys.stderr)
 
 
-def _require_writable(output: Path, inputs: tuple[str, ...]) -> None:
+def _require_writable(output: Path, inputs: list[Path | str]) -> None:
     if output.suffix.lower() not in _OUTPUTS:
         raise InputError(f"--output {str(output)!r} must end in one of {', '.join(_OUTPUTS)}")
-    if output.exists() and any(os.path.exists(given) and output.samefile(given) for given in inputs):  # noqa: PTH110
+    if output.exists() and any(isinstance(given, Path) and output.samefile(given) for given in inputs):
         raise InputError(f"--output {str(output)!r} is one of the inputs")
     folder = next(parent for parent in output.absolute().parents if parent.exists())
     if output.is_dir() or not (folder.is_dir() and os.access(folder, os.W_OK)):

@@ -171,7 +171,7 @@ class Explanation:
         first, *rest = map(
             printable, [f"{self.id}: {self.headline}", *self.as_text().split("\n"), self.trust, f"({self.cost})"]
         )
-        return "\n  ".join(filter(None, [first, colour and self.in_colour(), *rest]))
+        return "\n  ".join(filter(None, [first, self.in_colour() if colour else "", *rest]))
 
     def __str__(self) -> str:
         return self.__repr__(sys.stdout is not None and sys.stdout.isatty() and not os.environ.get("NO_COLOR"))

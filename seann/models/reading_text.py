@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from seann.basics.errors import InputError
 from seann.models.hub import most_tokens
 
+_TOKENS_AT_ONCE = 1024
+
 
 class TextClassifier(nn.Module):
     def __init__(self, network: Any, tokenizer: Any) -> None:
@@ -22,19 +24,23 @@ class TextClassifier(nn.Module):
         return self.tokenizer(list(texts), truncation=True, max_length=self.limit, **options)
 
     def forward(self, texts: Sequence[str]) -> Tensor:
-        """Texts of one length in tokens pass together, so that there is no padding to wait for or to depend on."""
-        tokens, alike = self._tokens(texts), dict[int, list[int]]()
-        for place, own in enumerate(tokens["input_ids"]):
-            alike.setdefault(len(own), []).append(place)
-        can_batch = self.network.config.pad_token_id is not None  # a decoder's classifier insists on one
-        batches = list(alike.values()) if can_batch else [[place] for place in range(len(texts))]
+        """Texts of like length pass together, padded on the right, where padding moves no token's place."""
+        tokens = self._tokens(texts)
+        lengths = torch.tensor([len(own) for own in tokens["input_ids"]])
+        can_pad = (
+            self.tokenizer.pad_token_id is not None and self.tokenizer.pad_token_id == self.network.config.pad_token_id
+        )
+        size = max(1, _TOKENS_AT_ONCE // max(1, int(lengths.max()))) if can_pad else 1
         logits = torch.empty(len(texts), self.network.config.num_labels, device=self.network.device)
-        for places in batches:
+        order = lengths.argsort(stable=True)
+        for places in (*order[lengths[order] == 0].split(1), *order[lengths[order] > 0].split(size)):
+            if len(places) == 0:
+                continue
             given = {name: [column[place] for place in places] for name, column in tokens.items()}
-            if not given["input_ids"][0]:  # an empty text, for a tokenizer that adds no token of its own
+            if not lengths[places].any():  # an empty text, from a tokenizer that adds no token of its own
                 given = {"input_ids": [[self.tokenizer.eos_token_id or 0]] * len(places)}
-            as_tensors = {name: torch.tensor(rows, device=logits.device) for name, rows in given.items()}
-            logits[places] = self.network(**as_tensors).logits.float()
+            padded = self.tokenizer.pad(given, padding=can_pad, padding_side="right", return_tensors="pt")
+            logits[places] = self.network(**padded.to(logits.device)).logits.float()
         return logits
 
     def embedded(self, text: str) -> tuple[nn.Module, Tensor, list[tuple[int, int]]]:

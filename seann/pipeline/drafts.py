@@ -44,7 +44,7 @@ def draft(path: Path | None, target: str | None) -> str:
         [
             "# `seann check` shows what this reads and costs, and `seann --cores all` runs it.",
             f"name: {_inline(name)} # of its folder in results/",
-            f"samples: {16 if is_pictures or data['kind'] == 'answers' else 128} # how many held-out samples to explain, or all",
+            f"samples: {16 if is_pictures or data['kind'] == 'answers' else 128} # to explain, or all",
             "",
             "data:",
             *(

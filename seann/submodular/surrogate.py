@@ -133,7 +133,7 @@ def _most_telling(
     candidates = _new_among(candidates, asked, count + _CANDIDATES)
     predictions = np.stack([guess(candidates) for guess in guesses], 1)
     disagreement = (predictions - predictions.mean(1, keepdims=True)) / len(guesses) ** 0.5
-    factors, chosen = np.hstack([disagreement, chain.uncertainty(candidates)]), []
+    factors, chosen = np.hstack([disagreement, chain.uncertainty(candidates)]), list[int]()
     for _ in range(min(count, len(candidates))):
         variances = np.square(factors).sum(1)
         variances[chosen] = -1

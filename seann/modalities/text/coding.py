@@ -48,7 +48,7 @@ def decode(row: np.ndarray) -> tuple[Text, np.ndarray]:
     return Text(_letters(own), spans, [_letters(part[1:]) for part in further]), row[starts] > 0
 
 
-def without(text: Text, kept: Sequence[bool], mask: str | None = None) -> str:
+def without(text: Text, kept: np.ndarray, mask: str | None = None) -> str:
     """A deleted feature takes the blanks on one side along, so that no gap shows where it was."""
     whole, parts, done = text.text, [], 0
     for (start, stop), is_kept in zip(text.spans, kept, strict=True):
@@ -62,7 +62,7 @@ def without(text: Text, kept: Sequence[bool], mask: str | None = None) -> str:
     return "".join(parts) + whole[done:]
 
 
-def _close_gaps(parts: list[str], kept: Sequence[bool]) -> None:
+def _close_gaps(parts: list[str], kept: np.ndarray) -> None:
     """`parts` has a gap and a feature in turn. Between two kept features, the widest of the gaps stays."""
     widest, has_begun = parts[0] if parts else "", False
     for place, is_kept in enumerate(kept):

@@ -69,7 +69,7 @@ class TextExplanation(Explanation):
 
     def as_html(self) -> str:
         marked = "".join(
-            f'<span style="background: {colour}; color: black; border-radius: 3px" title="{value:+.3g}">{escape(piece)}</span>'
+            f'<span style="background: {colour}; color: black" title="{value:+.3g}">{escape(piece)}</span>'
             if colour
             else escape(piece)
             for piece, colour, value in highlighting.coloured(self.text, self.spans, self.values)
@@ -77,7 +77,8 @@ class TextExplanation(Explanation):
         key = f"Red speaks for it, and blue against, up to {np.abs(self.values).max():.3g} ({self.units})."
         notes = "<br>".join(map(escape, [key, *self._group_lines(), self.trust]))
         body = f'<p dir="auto" style="white-space: pre-wrap; line-height: 1.9">{marked}</p>'
-        return f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(self.headline)}</b>{body}<small>{notes}</small></div>'
+        whole = f"<b>{escape(self.headline)}</b>{body}<small>{notes}</small>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{whole}</div>'  # or a notebook takes $ for a formula
 
     def draw(self, figure: Figure) -> None:
         figure.set_layout_engine("none")

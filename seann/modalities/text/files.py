@@ -126,7 +126,7 @@ def _answers(data: AnswerData, survey: Survey) -> tuple[list[Any], list[dict[str
         with blame(f"line {number}"):
             if not ("question" in record and record.keys() & {"sources", "context"}):
                 raise InputError("expected a `question`, with `sources` or a `context`")
-            given = [record.get("sources", record.get("context")), record["question"], record.get("answer")]
+            given: list[Any] = [record.get("sources", record.get("context")), record["question"], record.get("answer")]
             text = preparing.as_sources(*given)
             evidence = [text.spans[mark] if isinstance(mark, int) else mark for mark in record.get("evidence", [])]
             records.append({"given": given, "marked": _marked(text.text, evidence)})

@@ -1,6 +1,7 @@
 """A text with its features coloured by their values: red for what is explained, and blue against."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,7 +23,7 @@ def strengths(values: np.ndarray) -> np.ndarray:
 def pieces(text: str, spans: Sequence[Span]) -> list[str]:
     """What lies before a feature, and the feature, in turn; then the rest."""
     cuts = [0, *(end for span in spans for end in span), len(text)]
-    return [text[start:stop] for start, stop in zip(cuts, cuts[1:], strict=False)]
+    return [text[start:stop] for start, stop in pairwise(cuts)]
 
 
 def coloured(text: str, spans: Sequence[Span], values: np.ndarray) -> Iterator[tuple[str, str | None, float]]:

@@ -35,11 +35,11 @@ class TextReader(Reader):
 
     def preprocessing(self, model: Any, arrays: Arrays) -> Preprocessing:
         """Where texts are cut, what masks a word, and the sizes that all rows are padded to."""
-        records, cuts, mask = _records(arrays), {}, None
+        records, cuts, mask = _records(arrays), dict[str, int](), None
         if isinstance(self.data, TextData):
             tokenizer = hub.fetched("AutoTokenizer", model.name) if model.kind == "huggingface" else None
             mask = preparing.mask_of(self.data.mask, tokenizer)
-            limit = tokenizer and hub.most_tokens(tokenizer, hub.fetched("AutoConfig", model.name, **model.params))
+            limit = hub.most_tokens(tokenizer, hub.fetched("AutoConfig", model.name)) if tokenizer else 0
             for index in np.flatnonzero(arrays["test"]).tolist() if tokenizer else ():
                 with blame(f"sample {str(arrays['ids'][index])!r} of {self.data.path}"):
                     read = preparing.fitting(records[index]["given"], tokenizer, limit, self.data.truncate)

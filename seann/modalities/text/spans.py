@@ -12,10 +12,8 @@ MOST_FEATURES, MOST_CHARACTERS = 1024, 100_000
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _ALONE = rf"[{_UNSPACED}\p{{Extended_Pictographic}}\p{{Regional_Indicator}}]"
 _LETTER, _MARK = rf"[\w--{_ALONE}]", rf"[^\w\s{_ALONE}]"
-_WORD = regex.compile(
-    rf"(?={_ALONE})\X | {_MARK}*+ {_LETTER}++ (?: (?:['’.:@/&-]++|(?<=\d),(?=\d)) {_LETTER}++ )*+ {_MARK}*+ | {_MARK}++",
-    regex.VERBOSE | regex.V1,
-)
+_JOINT = r"(?:['’.:@/&-]++|(?<=\d),(?=\d))"  # as in isn't, well-made and 1,000
+_WORD = regex.compile(rf"(?={_ALONE})\X|{_MARK}*+{_LETTER}++(?:{_JOINT}{_LETTER}++)*+{_MARK}*+|{_MARK}++", regex.V1)
 _ABBREVIATION = r"\b(?:\p{Lu}|Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|No|vs|cf|e\.g|i\.e|Inc|Fig)"
 _SENTENCE_END = regex.compile(
     rf"(?<!{_ABBREVIATION})\.[\"'”’)\]]*(?=\s+\P{{Ll}})|(?<=\s)\.(?=\s)|[!?؟।][\"'”’)\]]*(?=\s)|[。！？][」』”）]*|\n\s*\n"
