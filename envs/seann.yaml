@@ -26,4 +26,7 @@ dependencies:
       - openpyxl==3.1.5
       - pillow-heif==1.9.0
       - skops==0.16.0
+      - regex==2027.1.3
+      - rich==15.0.0
+      - transformers==5.27.1
       - zennit==0.5.1

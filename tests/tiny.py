@@ -25,25 +25,6 @@ def picture_classifier(folder, kind):
 
 
 WORDS = re.findall(r"\w+", "the film was not very good bad long plot who built tower eiffel rain bread context")
-    "the",
-    "film",
-    "was",
-    "not",
-    "very",
-    "good",
-    "bad",
-    "long",
-    "plot",
-    "who",
-    "built",
-    "tower",
-    "eiffel",
-    "rain",
-    "bread",
-    "context",
-    "question",
-    "answer",
-]
 
 
 def tokenizer(with_special=True, **options):
