@@ -17,7 +17,7 @@ ONE_CORE = (
     scoring.image_metrics,
     scoring.tables,
 )
-ALL_CORES = (pipeline.penguins, pipeline.overhead, pipeline.whole_test_set, reading.large_table)
+ALL_CORES = (pipeline.one_photo, pipeline.penguins, pipeline.overhead, pipeline.whole_test_set, reading.large_table)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", nargs="+", choices=[part.__name__ for part in ONE_CORE + ALL_CORES])

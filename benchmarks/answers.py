@@ -113,7 +113,7 @@ def main() -> None:
     chosen = parser.parse_args()
     torch.set_num_threads(1)
     source = described(chosen.model)
-    model = Answering(source.model, source.part("tokenizer", "AutoTokenizer"))
+    model = Answering(source.model, source.tokenizer())
     records = [json.loads(line) for line in chosen.questions.read_text(encoding="utf-8").splitlines()]
     for kind, count in zip(KINDS, chosen.counts, strict=True):
         usable = islice((own for own in problems(records, kind) if needs_its_evidence(model, own)), count)

@@ -13,6 +13,8 @@ from typing import Any
 
 import torch
 import yaml
+from PIL import Image
+from sklearn.datasets import load_sample_image
 from torch import Tensor, nn
 
 import seann
@@ -119,3 +121,22 @@ def whole_test_set(folder: Path, idx_files: str | None) -> Iterator[Row]:
 
 if __name__ == "__main__":
     through_the_api(Path.cwd(), int(sys.argv[1]))
+
+
+ONE_GRADIENT = """
+import timm
+from PIL import Image
+
+model = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
+prepare = timm.data.create_transform(**timm.data.resolve_data_config(model=model))
+model(prepare(Image.open("photo.jpg"))[None].requires_grad_()).max().backward()
+"""
+
+
+def one_photo(folder: Path, _: str | None) -> Iterator[Row]:
+    """The medians of five, in turns."""
+    Image.fromarray(load_sample_image("flower.jpg")).save(folder / "photo.jpg")
+    commands = (ONE_GRADIENT,), (COMMAND, "explain", "photo.jpg", "--model", "resnet18.a1_in1k")
+    times = [[timed(folder, "-c", *command)[0] for command in commands] for _ in range(5)]
+    baseline, ours = map(median, zip(*times, strict=True))
+    yield Row("`seann explain`, ResNet-18", "1 photo", baseline, ours, f"{ours / baseline:.2f} times as long")

@@ -25,8 +25,7 @@ ensembles:
   variance: {class: Variance, of: *inputs}
   optimised: {class: Optimised, of: *inputs}
 
-metrics:
-  aupc_logit: {metric: aupc, params: {score: logit}} # as published
+metrics: # no aupc_logit: it divides by a logit, and that of one of two classes can lie near zero
   aupc: {}
   deletion: {}
   insertion: {}

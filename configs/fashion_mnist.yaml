@@ -18,7 +18,6 @@ ensembles:
   probed: {class: ProbedSEA, of: *inputs}
   mean: {class: Mean, of: *inputs}
   sea_published: {class: SEA, of: *inputs, params: {<<: *authors, average: false}}
-  sea_random_start: {class: SEA, of: *inputs, params: {<<: *authors, init: [0, 0.1]}}
   variance: {class: Variance, of: *inputs}
   optimised: {class: Optimised, of: *inputs}
 

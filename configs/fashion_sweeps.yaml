@@ -12,6 +12,7 @@ explainers:
 ensembles:
   mean: {class: Mean, of: &inputs [ig, saliency, smooth_ig]}
   sea: {class: SEA, of: *inputs, params: {thresholds: paper}} # both weights 10, thresholds 5 to 50
+  sea_random_start: {class: SEA, of: *inputs, params: {thresholds: paper, init: [0, 0.1]}}
   sets_0.1_maps_0.1: {class: SEA, of: *inputs, params: {thresholds: paper, lambda_sets: 0.1, lambda_maps: 0.1}}
   sets_0.1_maps_10: {class: SEA, of: *inputs, params: {thresholds: paper, lambda_sets: 0.1, lambda_maps: 10}}
   sets_0.1_maps_100: {class: SEA, of: *inputs, params: {thresholds: paper, lambda_sets: 0.1, lambda_maps: 100}}

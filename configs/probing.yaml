@@ -1,4 +1,4 @@
-# The experiments of docs/probing.md. Those on other architectures have only probing and its inputs.
+# Probed SEA-NN beside its inputs, its rivals and the controls. The experiments on other architectures have only probing and its inputs.
 name: probing
 
 experiments:

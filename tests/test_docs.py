@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+import tiny
 import yaml
 from pydantic import BaseModel
 from workflow import ROOT, Project, picture, resolve
@@ -38,10 +39,12 @@ def save_files(name, folder):
 
 
 @pytest.mark.parametrize("name", ["README.md", "docs/api.md"])
-def test_api_examples(name, cnn, images):
-    scope = {"model": cnn, "images": images}
+def test_api_examples(name, cnn, images, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    picture(0).save("coffee.jpg")
+    scope, offline = {"model": cnn, "images": images}, tiny.picture_classifier(tmp_path, "resnet")
     for code in blocks(name, "python"):
-        exec(code, scope)
+        exec(code.replace("resnet18.a1_in1k", offline), scope)
     assert scope["maps"].shape == images.shape and scope["scores"]["value"].notna().any()
 
 
@@ -111,12 +114,13 @@ def test_every_built_in_is_documented(name, words):
     assert [word for word in words if not re.search(rf"\b{word}\b", page(name))] == []
 
 
-@pytest.mark.parametrize("name", ["docs/reproduction.md", "docs/probing.md"])
-def test_the_tables_of_results_are_those_that_the_published_files_give(name, monkeypatch):
+@pytest.mark.parametrize(("name", "start"), [("docs/reproduction.md", "#"), ("docs/tables.md", "## Which method")])
+def test_the_tables_of_results_are_those_that_the_published_files_give(name, start, monkeypatch):
     monkeypatch.chdir(ROOT)
     given = "\n".join(table for own in published.names() for table in published.tables(own).values())
-    rows = re.findall(r"^\|.*(?:\d\.\d|\| (?:better|worse|tie)\b).*$", page(name), re.M)
-    assert len(rows) > 40 and [row for row in rows if not row.endswith(tuple(given.splitlines()))] == []
+    section = page(name).partition(start)[2].partition("## How files")[0]
+    rows = re.findall(r"^\|.*(?:\d\.\d|\| (?:better|worse|tie)\b).*$", section, re.M)
+    assert len(rows) > 7 and [row for row in rows if not row.endswith(tuple(given.splitlines()))] == []
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

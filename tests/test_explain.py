@@ -96,7 +96,7 @@ def test_the_values_lie_over_the_picture_as_given(size, spot):
         row, column = np.unravel_index(found.values.argmax(), found.values.shape)
         assert found.values.shape == size[::-1] and 0 <= column - spot[0] < 6 and 0 <= row - spot[1] < 6
         assert found.values[0, 0] == 0 and found.without_top < 0.5 < found.without_random
-        assert found.trust.startswith(f"Removing the top 5% takes 1 from {found.probability:.2f} to ")
+        assert found.trust.startswith(f"Removing the top 5% takes class 1 from {found.probability:.2f} to ")
 
 
 @pytest.mark.parametrize(

@@ -217,3 +217,9 @@ def test_every_form_of_a_text_data_set_reads_alike(form, tmp_path, monkeypatch):
         checked.features.decode(torch.from_numpy(checked.data.inputs(checked.data.test))) == rows["text"][:2].tolist()
     )
     assert checked.answer.read["classes"] == {"a": 1, "b": 1} and checked.answer.read["left_out"] == {"no text": 1}
+
+
+def test_a_folder_without_a_tokenizer_is_refused(folders, tmp_path):
+    transformers.AutoModelForSequenceClassification.from_pretrained(folders["classifier"]).save_pretrained(tmp_path)
+    with pytest.raises(seann.InputError, match="tokenizer"):
+        seann.explain(tmp_path, "good")

@@ -39,7 +39,7 @@ def explain_answer(
     with blame("model"):
         if not isinstance(source, HuggingFace):
             raise InputError("give a language model of Hugging Face's; for any other, `seann.fit_dsf` takes a function")
-        answering = Answering(source.model, tokenizer or source.part("tokenizer", "AutoTokenizer"))
+        answering = Answering(source.model, tokenizer or source.tokenizer())
     with _evaluating(source.model):
         name = answering.answer_to(Asked(text.text, text.text, *text.further))
         own_budget = budget if entry.plugin in ("FittedDSF", "Shapley", "ProbedSEA") else None

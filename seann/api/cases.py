@@ -23,6 +23,8 @@ _TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".pq"}
 
 
 def case_of(request: Request, inputs: Any) -> Case:
+    if getattr(inputs, "ndim", None) == 1 and request.background is not None:  # one row
+        return _table(request, inputs if hasattr(inputs, "index") else inputs[None])
     with blame("inputs"):
         inputs = _gathered(inputs)
     if _are_texts(request, inputs):
@@ -35,8 +37,6 @@ def case_of(request: Request, inputs: Any) -> Case:
         return _table(request, Path(inputs[0]))
     if isinstance(inputs, list):
         return PictureCase(request, inputs)
-    if inputs.ndim == 1 and request.is_explaining:  # one row
-        return _table(request, inputs if hasattr(inputs, "index") else inputs[None])
     is_one_image = inputs.ndim == 3 and len(inputs) in (1, 3) and _starts_with_planes(request.source.model)
     return case_of_numbers(request, inputs[None] if is_one_image else inputs)
 

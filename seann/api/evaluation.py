@@ -84,7 +84,8 @@ def evaluate(
     def pooled(name: str, model: Predictor, x: Tensor, labels: Tensor) -> Tensor:
         source = attributions[name]
         with blame(f"attributions[{name!r}]"):
-            maps = source(model, x.clone(), as_places(labels)) if callable(source) else source
+            own = (request.source.model, features.decode(x)) if features.is_coded else (model, x.clone())
+            maps = source(*own, as_places(labels)) if callable(source) else source
             maps = _values_for(maps, features.names(x[:1])[0]) if isinstance(maps, Explanations) else maps
             if hasattr(maps, "columns") and set(maps.columns) == set(getattr(inputs, "columns", ())):
                 maps = maps[inputs.columns]

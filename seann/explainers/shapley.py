@@ -130,7 +130,7 @@ def _sampled(game: _Game, budget: int | None, rng: np.random.Generator) -> Estim
     """Where the rows don't suffice for all features in all pairs, half of them go to the strongest features alone."""
     n, rows = game.features.n, len(game.bases)
     affordable = max(2, int((budget or BUDGET) / (2 * n * (1 + _REPEATED))))
-    pairs = max(PAIRS, affordable) if budget else PAIRS
+    pairs = max(PAIRS, affordable if budget else min(rows, affordable))
     pairs = pairs - pairs % rows if pairs >= rows else pairs  # every row counts alike
     against = np.arange(pairs) % rows
     first = max(2, affordable // 2)

@@ -69,3 +69,8 @@ class Drawing(ABC):
 
 def short(text: str, limit: int = 22) -> str:
     return text if len(text) <= limit else f"{text[: limit // 2]}…{text[-(limit // 2 - 1) :]}"
+
+
+def class_name(label: Any) -> str:
+    """For a sentence, in which a bare number would read as a probability."""
+    return repr(str(label)) if isinstance(label, str) else f"class {label}"

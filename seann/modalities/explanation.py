@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from seann.basics.spelling import printable
-from seann.modalities.drawing import STYLE
+from seann.modalities.drawing import STYLE, class_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -87,7 +87,7 @@ class Explanation:
             top, random = (f"{which} {self.removed / count:.0%}" for which in ("the top", "a random"))
         else:
             top, random = f"the top {self.removed} of {count} {self.noun}", f"{self.removed} at random"
-        subject = "the prediction" if self.task == "regression" else repr(self.target)
+        subject = "the prediction" if self.task == "regression" else class_name(self.target)
         whole, left, chance = map(self._number, (self.outcome, self.without_top, self.without_random))
         return f"Removing {top} takes {subject} from {whole} to {left}; {random} takes it to {chance}."
 
@@ -95,9 +95,11 @@ class Explanation:
     def headline(self) -> str:
         if self.task == "regression":
             return f"Predicted {self._number(self.outcome)}"
-        predicted = f"{self.predicted!r} {self.predicted_probability:.2f}"
-        then = "" if self.runner_up is None else f", then {self.runner_up!r} {self.runner_up_probability:.2f}"
-        explained = f"Why {self.target!r} {self.outcome:.2f}? " * (self.target != self.predicted)
+        predicted = f"{class_name(self.predicted)} ({self.predicted_probability:.2f})"
+        then = (
+            "" if self.runner_up is None else f", then {class_name(self.runner_up)} ({self.runner_up_probability:.2f})"
+        )
+        explained = f"Why {class_name(self.target)} ({self.outcome:.2f})? " * (self.target != self.predicted)
         return f"{explained}Predicted {predicted}{then}"
 
     @property

@@ -1,7 +1,7 @@
 """Models of Hugging Face's transformers, from its hub or from a folder. No code of theirs is run."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cache
 from typing import Any
 
@@ -24,6 +24,18 @@ def fetched(loader: str, name: str, **options: Any) -> Any:
     with suppress(OSError):
         return load(name, local_files_only=True, **options)
     return load(name, **options)
+
+
+def tokenizer_of(name: str) -> Any:
+    """Without its files, transformers makes up one that knows no word."""
+    for is_local in (True, False):
+        with suppress(OSError, ValueError, TypeError) if is_local else nullcontext():
+            found = transformers().AutoTokenizer.from_pretrained(
+                name, local_files_only=is_local, trust_remote_code=False
+            )
+            if len(found) > len(found.all_special_ids) + 1:
+                return found
+    raise InputError("no tokenizer is stored with it; save one there, or give a pipeline that has one")
 
 
 def pretrained(loader: str, name: str, **options: Any) -> Any:

@@ -3,11 +3,13 @@
 import os
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import torch
 from PIL.Image import Image
-from torch import Tensor
+from torch import Tensor, nn
 
 from seann.basics.errors import InputError, blame
 from seann.basics.spelling import hint
@@ -87,24 +89,30 @@ class HuggingFace(Described):
     def classes(self) -> list[Any] | None:
         return hub.classes_in(self.model.config)
 
-    def part(self, attribute: str, loader: str) -> Any:
+    def tokenizer(self) -> Any:
+        return self._part("tokenizer", hub.tokenizer_of)
+
+    def preprocess(self) -> Preprocess:
+        return hub.preprocessing_by(self._part("image_processor", partial(hub.fetched, "AutoImageProcessor")))
+
+    def _part(self, attribute: str, load: Callable[[str], Any]) -> Any:
         """The pipeline's, or else the one that is stored beside the model."""
         if getattr(self.pipeline, attribute, None) is not None:
             return getattr(self.pipeline, attribute)
         if not self.model.name_or_path:
             raise InputError(f"the model was made here, so it has no {attribute}; give a pipeline that has both")
         with blame(f"the {attribute} of {self.model.name_or_path!r}"):
-            return hub.fetched(loader, self.model.name_or_path)
-
-    def preprocess(self) -> Preprocess:
-        return hub.preprocessing_by(self.part("image_processor", "AutoImageProcessor"))
+            return load(self.model.name_or_path)
 
 
 def described(model: Any) -> Described:
     """`model` is an object, or a name in timm or torchvision, or an id on Hugging Face's hub, or a folder of theirs."""
     if isinstance(model, (str, os.PathLike)):
         with blame(f"model {os.fspath(model)!r}"):
-            return _named(os.fspath(model))
+            named = _named(os.fspath(model))
+        if isinstance(named.model, nn.Module) and torch.cuda.is_available():
+            named.model.cuda()
+        return named
     if any(kind.__module__.startswith("transformers.") for kind in type(model).__mro__):
         return HuggingFace(model)
     if getattr(model, "__dict__", {}).get("pretrained_cfg"):

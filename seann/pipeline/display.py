@@ -55,7 +55,8 @@ class Display(logging.Filter):
         if event in ("job_error", "group_error"):
             self._show_causes(record)
             return False
-        if record.levelno < logging.WARNING or (self.causes and _AFTER_A_FAILURE.search(text)):
+        is_chatter = record.levelno < logging.WARNING and not text.startswith(("Terminating", "Will exit"))
+        if is_chatter or (self.causes and _AFTER_A_FAILURE.search(text)):
             return False
         if "CalledProcessError" in text and "scripts" in text:  # comes before the failure's own record
             return False

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from seann.basics.errors import InputError
 from seann.basics.spelling import hint
-from seann.modalities.drawing import STYLE
+from seann.modalities.drawing import STYLE, class_name
 from seann.modalities.explanation import Explanation, Plot
 from seann.modalities.table import plots
 from seann.modalities.table.plots import Attributed, Cell
@@ -31,7 +31,7 @@ class TableExplanation(Explanation):
 
     def draw(self, figure: Figure) -> None:
         figure.set_size_inches(8, 0.6 + plots.height_for(min(13, len(self.features))))
-        units = self.units if self.task == "regression" else f"{self.units} of {self.target!r}"
+        units = self.units if self.task == "regression" else f"{self.units} of {class_name(self.target)}"
         row = Attributed(self.features, self.values[None], [self.data], units)
         plots.waterfall(figure.add_subplot(), row, self.base_value, self.standard_errors)
         self.caption(figure)

@@ -10,7 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
 from seann.basics.spelling import printable
-from seann.modalities.drawing import short
+from seann.modalities.drawing import class_name, short
 
 FOR, AGAINST, NEITHER = "#d1495b", "#00798c", "#8a8a8a"
 MOST_COLUMNS = 15
@@ -156,8 +156,8 @@ def everything(figure: Figure, table: Attributed, one_row: Attributed, base: flo
 def towards_one_class(table: Attributed, outputs: np.ndarray, names: Mapping[int, Any], is_binary: bool) -> Attributed:
     """Rows are explained for their own `outputs`. Of two classes, what is for one is against the other."""
     if len(set(outputs.tolist())) == 1:
-        return table._replace(units=f"{table.units} of {label(repr(names[int(outputs[0])]))}")
+        return table._replace(units=f"{table.units} of {label(class_name(names[int(outputs[0])]))}")
     if not is_binary:
         return table._replace(units=f"{table.units} of each row's own class")
     values = np.where(outputs[:, None] == 1, table.values, -table.values)
-    return table._replace(values=values, units=f"{table.units} of {label(repr(names[1]))}")
+    return table._replace(values=values, units=f"{table.units} of {label(class_name(names[1]))}")

@@ -29,7 +29,7 @@ class TextCase(Case):
     def __init__(self, request: Request, given: Sequence[str]) -> None:
         source, model, tokenizer = request.source, request.source.model, None
         if isinstance(source, HuggingFace):
-            tokenizer = source.part("tokenizer", "AutoTokenizer")
+            tokenizer = source.tokenizer()
             with blame("model"):
                 model = TextClassifier(model, tokenizer)
         self.texts, self.ids = [], range(len(given))

@@ -37,7 +37,7 @@ class TextReader(Reader):
         """Where texts are cut, what masks a word, and the sizes that all rows are padded to."""
         records, cuts, mask = _records(arrays), dict[str, int](), None
         if isinstance(self.data, TextData):
-            tokenizer = hub.fetched("AutoTokenizer", model.name) if model.kind == "huggingface" else None
+            tokenizer = hub.tokenizer_of(model.name) if model.kind == "huggingface" else None
             mask = preparing.mask_of(self.data.mask, tokenizer)
             limit = hub.most_tokens(tokenizer, hub.fetched("AutoConfig", model.name)) if tokenizer else 0
             for index in np.flatnonzero(arrays["test"]).tolist() if tokenizer else ():
@@ -66,7 +66,7 @@ class TextReader(Reader):
             if network.main_input_name != "input_ids":
                 raise InputError("it doesn't read text")
             kind = Answering if isinstance(self.data, AnswerData) else TextClassifier
-            return kind(network, hub.fetched("AutoTokenizer", model.name))
+            return kind(network, hub.tokenizer_of(model.name))
 
     def open(self, arrays: Arrays, preprocessing: Preprocessing) -> Dataset:
         return _Texts(arrays, self, preprocessing)
