@@ -20,11 +20,13 @@ set-resources:
   compute_heatmaps: {mem_mb: 4000 * attempt, runtime: 60 * attempt}
   combine_heatmaps: {mem_mb: 4000 * attempt, runtime: 60 * attempt}
   score_shard: {mem_mb: 4000 * attempt, runtime: 120 * attempt}
+  audit_model: {mem_mb: 4000 * attempt, runtime: 60 * attempt}
 # Jobs are single-threaded and many. The classifier's rule takes `model.threads` from the config.
 set-threads:
   compute_heatmaps: 1
   combine_heatmaps: 1
   score_shard: 1
+  audit_model: 1
   draw_figures: 1
 
 # A fit and its gains share one place in the queue. Jobs side by side in a group would add up their cores.

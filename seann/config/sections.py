@@ -158,6 +158,7 @@ class Figures(Section):
     gallery: Annotated[int, Field(ge=1, le=40)] = 8
     dpi: Annotated[int, Field(ge=30, le=600)] = 130
     colormap: str = "inferno"
+    audit: str | None = None  # the method whose maps the audit goes by
 
 
 class FeatureSettings(Section):

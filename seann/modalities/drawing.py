@@ -1,7 +1,8 @@
 """How the report shows a modality's samples and maps."""
 
+import base64
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,7 +46,8 @@ class Drawing(ABC):
     legend: str  # says how to read them
     has_columns = False
     marks: int  # in one map
-    picture_bytes = 6000  # about what one sample adds to the page, beside its maps
+    shown_from = "inputs"
+    noun: str  # for its features
 
     @abstractmethod
     def figure(self, gallery: Gallery) -> Figure: ...
@@ -55,8 +57,27 @@ class Drawing(ABC):
         raise NotImplementedError
 
     @abstractmethod
-    def page(self, raw: Iterable[np.ndarray]) -> dict[str, Any]:
-        """What the page's script needs beside the maps: `columns` for bars, or `shape` and `pictures` for cells."""
+    def layout(self) -> dict[str, Any]:
+        """What the page's script needs for all samples: `shape` for cells, `columns` for bars or `shades` for words."""
+
+    @abstractmethod
+    def sample(self, raw: np.ndarray) -> dict[str, Any]:
+        """What it needs of one, beside its maps. `raw` is a row of the shard's array `shown_from`."""
+
+    def typical(self, raw: np.ndarray) -> dict[str, Any]:
+        """As `sample`, for what several samples have in common."""
+        return {}
+
+    @abstractmethod
+    def summary(self, raw: np.ndarray, maps: np.ndarray) -> str | list[tuple[str, float]]:
+        """One method's maps of many samples: a `packed` mean map, or the strongest features by name.
+
+        `raw` holds the first of those samples.
+        """
+
+    def packed(self, levels: np.ndarray) -> list[str]:
+        """(N, n) in 0..1 -> for each, a byte a mark."""
+        return [as_text(row) for row in self.as_marks(levels)]
 
     @abstractmethod
     def levels(self, maps: np.ndarray) -> np.ndarray:
@@ -65,6 +86,16 @@ class Drawing(ABC):
     @abstractmethod
     def as_marks(self, values: np.ndarray) -> np.ndarray:
         """(N, n) -> (N, marks). A mark that stands for several features takes the largest."""
+
+
+def as_text(shares: np.ndarray) -> str:
+    """Numbers in 0..1, as a byte each in base 64."""
+    return base64.b64encode(np.round(255 * np.nan_to_num(shares)).astype(np.uint8).tobytes()).decode()
+
+
+def strongest(names: Sequence[str], values: np.ndarray, count: int = 10) -> list[tuple[str, float]]:
+    best = np.argsort(-values, kind="stable")[:count]
+    return [(str(names[place]), float(f"{values[place]:.3g}")) for place in best if values[place] > 0]
 
 
 def short(text: str, limit: int = 22) -> str:

@@ -6,7 +6,8 @@ import math
 import os
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from html import escape
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -18,6 +19,7 @@ from PIL import Image
 
 from seann.basics.spelling import printable
 from seann.modalities.drawing import STYLE, class_name
+from seann.modalities.fonts import make_legible
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +27,14 @@ if TYPE_CHECKING:
 
 class Plot(Figure):
     """A figure that shows itself in a notebook, whether or not pyplot is in use."""
+
+    @classmethod
+    @contextmanager
+    def drawn(cls) -> Iterator["Plot"]:
+        """An empty one to draw into."""
+        with rc_context(STYLE):
+            yield (figure := cls(layout="constrained"))
+            make_legible(figure)
 
     def as_png(self, dpi: float) -> bytes:
         self.savefig(content := io.BytesIO(), format="png", dpi=dpi)
@@ -110,8 +120,7 @@ class Explanation:
         return f"{value:.5g}" if self.task == "regression" else f"{value:.2f}"
 
     def plot(self) -> Plot:
-        with rc_context(STYLE):
-            figure = Plot(layout="constrained")
+        with Plot.drawn() as figure:
             self.draw(figure)
         return figure
 

@@ -3,7 +3,6 @@
 import base64
 import io
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -33,6 +32,7 @@ def sheet(planes: np.ndarray, blank: int = 0, across: int | None = None) -> np.n
 
 class Overlays(Drawing):
     legend = "Brightness is the square root of a map's positive part, with the top 1.5% of cells at full brightness."
+    noun = "cells"
 
     def __init__(self, tiling: Tiling) -> None:
         self.tiling = tiling
@@ -43,7 +43,7 @@ class Overlays(Drawing):
         shrink = max(1, rows * columns / _MOST_MARKS) ** 0.5
         self.coarse = Tiling.of((1, rows, columns), [math.ceil(rows / shrink), math.ceil(columns / shrink)])
         self.marks = math.prod(self.coarse.cells)
-        self.picture_bytes = 6000 if len(tiling.shape) == 2 == len(tiling.cells) else 25_000
+        self.is_sheet = len(tiling.shape) > 2
 
     def arranged(self, values: np.ndarray, blank: int) -> np.ndarray:
         """Any planes of (h, w) values, as one sheet."""
@@ -81,13 +81,22 @@ class Overlays(Drawing):
         order = np.argsort(marks, kind="stable")
         return np.maximum.reduceat(cells[:, order], np.searchsorted(marks[order], np.arange(self.marks)), axis=1)
 
-    def page(self, raw: Iterable[np.ndarray]) -> dict[str, Any]:
-        is_sheet = len(self.tiling.shape) > 2
-        pictures = [Image.fromarray(np.ascontiguousarray(self.picture(sample))) for sample in raw]
-        for picture in pictures:
-            picture.thumbnail((250, 250) if is_sheet else (112, 112))
-        urls = [data_url(picture, "png" if picture.width * picture.height < 4000 else "jpeg") for picture in pictures]
-        return {"shape": self.coarse.cells, "pictures": urls, "panes": self.panes, "wide": is_sheet}
+    def layout(self) -> dict[str, Any]:
+        return {"shape": self.coarse.cells, "panes": self.panes, "wide": self.is_sheet}
+
+    def sample(self, raw: np.ndarray) -> dict[str, Any]:
+        picture = Image.fromarray(np.ascontiguousarray(self.picture(raw)))
+        picture.thumbnail((400, 400) if self.is_sheet else (224, 224))
+        kind = "png" if picture.width * picture.height < 4000 else "jpeg"
+        return {"picture": data_url(picture, kind), "size": picture.size}
+
+    def typical(self, raw: np.ndarray) -> dict[str, Any]:
+        return self.sample(raw.mean(0).astype(raw.dtype))
+
+    def summary(self, raw: np.ndarray, maps: np.ndarray) -> str:
+        """Each map counts the same, whatever its scale."""
+        mean = np.square(self.levels(maps)).mean(0, keepdims=True)
+        return self.packed(mean / max(mean.max(), 1e-30))[0]
 
     def figure(self, gallery: Gallery) -> Figure:
         pictures, owner = np.stack([self.picture(sample) for sample in gallery.raw]) / 255, self.owner
@@ -101,7 +110,7 @@ class Overlays(Drawing):
         gap = max(1, pictures.shape[1] // 28)
         padded = np.pad(np.stack(tiles, 2), [(0, 0), (gap, gap), (0, 0), (gap, gap), (0, 0)], constant_values=1)
         down, height, across, width, _ = padded.shape
-        inches = 1.8 if len(self.tiling.shape) > 2 else 1.05
+        inches = 1.8 if self.is_sheet else 1.05
         figure = Figure((1.3 + inches * across, 0.6 + inches * down * min(3, height / width)), layout="constrained")
         axes = figure.add_subplot()
         axes.imshow(padded.reshape(down * height, across * width, 3).clip(0, 1), interpolation="nearest")

@@ -31,6 +31,7 @@ class Context:
 
 
 class Plugin:
+    title = description = ""  # for the report, which else takes the class's name and its docstring
     needs: tuple[str, ...] = ()  # some of NEEDS
     # Unless a class promises that a sample's result ignores the rest of its batch and the global random
     # state, it gets one sample at a time, with the global generators seeded from that sample.

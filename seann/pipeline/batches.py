@@ -18,21 +18,28 @@ def batches(schedule: Schedule) -> list[Batch]:
     jobs = list(schedule.jobs.values())
     of_shard, readers = defaultdict(list), defaultdict(set)
     for place, job in enumerate(jobs):
-        if job.shard:
-            of_shard[job.shard].append(place)
+        if shard := job.shard or _only_shard_of(job):
+            of_shard[shard].append(place)
         for path in paths_in(job.inputs) if job.rule not in _RESULTS else ():
             readers[path].add(place)
     alike: dict[tuple[tuple[str, str], ...], dict[str, list[int]]] = defaultdict(dict)  # shards with the same stages
     for shard, places in of_shard.items():
         if _is_missing(jobs[places[0]]) and sum(jobs[place].seconds for place in places) <= shards.SECONDS[1]:
             own = _with_preparation(places, jobs, readers)
-            alike[tuple((jobs[place].rule, jobs[place].label) for place in own)][shard if own == places else ""] = own
+            stages = tuple((jobs[place].rule, jobs[place].label) for place in own)
+            alike[stages][shard if all(jobs[place].shard for place in own) else ""] = own
     names = ("explain_shard" + f"_{number}" * (number > 1) for number in count(1))
     found = [Batch(name, members, _FROM_SCORES) for name, members in zip(names, alike.values(), strict=False)]
     results = [place for place, job in enumerate(jobs) if job.rule in _RESULTS]
     if _is_missing(jobs[results[0]]) and sum(job.rule == "draw_figures" for job in jobs) == 1:
         found.append(Batch("write_results", {"": results}, ["report", "all"]))
     return found
+
+
+def _only_shard_of(job: Job) -> str:
+    """The audit of a run with one shard can go with that shard's jobs."""
+    samples = job.inputs["samples"] if job.rule == "audit_model" else []
+    return Path(samples[0]).stem if len(samples) == 1 else ""
 
 
 def _with_preparation(places: list[int], jobs: list[Job], readers: dict[str, set[int]]) -> list[int]:

@@ -15,7 +15,7 @@ _DIGEST, _SHARD = r"[0-9a-f]{12}", r"\d+-\d+(-[0-9a-f]{8})?"
 _STAGES = "samples|heatmaps|ensembles|bitvectors|dsfs|attributions|metrics"
 # Only what a job writes. Whatever else a user keeps among the results stays.
 _OURS = re.compile(
-    rf"(logs/)?(({_STAGES})/\w+(-{_DIGEST})+/{_SHARD}|(data|weights|bundles/\w+)/{_DIGEST})\.(npz|safetensors|zip|log)"
+    rf"(logs/)?(({_STAGES})/\w+(-{_DIGEST})+/{_SHARD}|(data|weights|audits|bundles/\w+)/{_DIGEST})\.(npz|safetensors|zip|log)"
     rf"|classifier/{_DIGEST}/(model\.safetensors|predictions\.npz|checksum\.txt)|logs/classifier/{_DIGEST}\.log"
     r"|downloads/(fashion_mnist|cub|tiny_imagenet|[\w-]+-ubyte\.gz)|receipts/\w+\.txt"
     r"|(.*/)?\.(\d+\.)?partial\..*"

@@ -76,7 +76,7 @@ class Config(Section):
         for key, entry in self.metrics.items():
             with blame(f"metrics.{key}"):
                 entry.resolve(key)
-        self._check_claims()
+        self._check_named_methods()
         if self.model.kind not in (*self.modality.models, "custom"):
             raise ValueError(f"model.kind: {self.data.kind} data needs {', '.join(self.modality.models)} or custom")
         if self.data.task == "regression" and self.select != "all":
@@ -93,7 +93,9 @@ class Config(Section):
         self.data.suit(self.model)
         return self
 
-    def _check_claims(self) -> None:
+    def _check_named_methods(self) -> None:
+        if self.figures.audit not in (None, *self.methods):
+            raise InputError(f"figures.audit: there is no such method; {hint(str(self.figures.audit), self.methods)}")
         for key, claim in self.claims.items():
             with blame(f"claims.{key}"):
                 self._check(claim)
@@ -148,5 +150,5 @@ class Config(Section):
         controls = {name: entry for name, entry in self.explainers.items() if name not in GRADIENT_HEATMAPS}
         ensembles = {name: entry.model_copy(update={"of": list(heatmaps)}) for name, entry in self.ensembles.items()}
         changed = self.model_copy(update={"explainers": heatmaps | controls, "ensembles": ensembles})
-        changed._check_claims()
+        changed._check_named_methods()
         return changed

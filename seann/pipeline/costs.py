@@ -26,6 +26,11 @@ class Costs(BaseModel):
     methods: dict[str, Cost]  # for one sample, without the method's input maps
     metrics: dict[str, Cost]  # for one sample, and all methods' maps of it
     preparing_seconds: float  # to train the model and test it
+    removal: Cost  # to ask the model about one changed sample
+
+    def auditing(self, samples: int) -> Cost:
+        """Each held-out sample that is tested is changed five times. They grow with those explained, up to a limit."""
+        return self.removal.times(5 * min(samples, 1000))
 
     @property
     def a_sample(self) -> Cost:
@@ -39,6 +44,7 @@ class Costs(BaseModel):
 
         count = samples * seeds
         fixed = seeds * (self.preparing_seconds + jobs * STARTING_SECONDS) + sum(OUTCOME_SECONDS.values())
+        fixed += self.auditing(samples).seconds
         parts = {
             section: {name: rounded(cost.times(count)) for name, cost in costs.items()}
             for section, costs in (("methods", self.methods), ("metrics", self.metrics))

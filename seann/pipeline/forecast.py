@@ -64,7 +64,11 @@ def forecast(config: Config, data: Dataset, model: Predictor, features: FeatureS
         methods = {name: rehearsal.of_method(name) for name in config.methods}
         metrics = rehearsal.of_metrics(masks, total(methods.values()))
     torch.set_num_threads(threads)
-    return Costs(methods=methods, metrics=metrics, preparing_seconds=fitting + _preparing_seconds(config, split, times))
+    preparing, removal = (
+        fitting + _preparing_seconds(config, split, times),
+        Cost(1, times.forward).times(features.draws),
+    )
+    return Costs(methods=methods, metrics=metrics, preparing_seconds=preparing, removal=removal)
 
 
 def _timed(work: Callable[[], object]) -> float:

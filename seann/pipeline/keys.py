@@ -93,7 +93,9 @@ class Keys:
         code = self.digests.code(spec.rpartition(":")[0])
         return _origin(digest(key, spec), code, self.digests.named_files(entry.params))
 
+    @cached_property
     def origins(self) -> list[Code]:
+        """Of the config as it was written."""
         methods = [self.method(name, entry) for name, entry in self.config.methods.items()]
         return [self.model, *methods, *map(self.metric, self.config.metrics)]
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from seann.config.files import PACKAGE
+from seann.pipeline.auditing import add_audit
 from seann.pipeline.costs import OUTCOME_SECONDS
 from seann.pipeline.digests import digest
 from seann.pipeline.jobs import paths_in, written_by
@@ -25,6 +26,7 @@ Runs = Mapping[str, Sequence[Run]]  # by experiment
 
 
 def add_outcomes(study: Study, runs: Runs, schedule: Schedule) -> None:
+    audits = [add_audit(own[0]) for own in runs.values()]
     tables = _add_summary(study, runs, schedule)
     _add_publishing(schedule, "publish_tables", study.name, [tables], TABLES)
     drawn, figures, names = [], [], []
@@ -41,7 +43,7 @@ def add_outcomes(study: Study, runs: Runs, schedule: Schedule) -> None:
         figures.append(_add_bundle(schedule, "draw_figures", "figures.draw", inputs, drawn[-1], drawing, threads=2))
         names += [f"{folder}/{name}.{kind}" for name in FIGURES for kind in ("png", "pdf")]
     _add_publishing(schedule, "publish_figures", study.name, figures, names)
-    inputs = {"tables": tables, "figures": figures, "files": [own[0].files for own in runs.values()]}
+    inputs = {"tables": tables, "figures": figures, "audits": audits, "files": [own[0].files for own in runs.values()]}
     templates = [schedule.digests.file(path) for path in sorted(PACKAGE.glob("report/templates/*"))]
     page = _add_bundle(schedule, "write_report", "report.write", inputs, ReportSettings(experiments=drawn), templates)
     _add_publishing(schedule, "publish_report", study.name, [page], ["report.html"])

@@ -25,7 +25,7 @@ from seann.models.check import FOREIGN, Findings
 from seann.models.classes import chosen_output, match
 from seann.models.numerics import full_precision
 from seann.models.outputs import Reading
-from seann.models.plugin import Context, obstacles
+from seann.models.plugin import Context, Obstacles, obstacles
 from seann.models.predictor import Predictor
 from seann.models.targets import classes_of
 from seann.pipeline.config import Config
@@ -36,6 +36,7 @@ from seann.pipeline.steps.network import checked_predictor, require_examples, so
 from seann.pipeline.steps.settings import DataSettings
 from seann.pipeline.study import Experiment
 from seann.pipeline.watching import Watch
+from seann.plugins import descriptions
 from seann.plugins.loading import bind, load
 
 
@@ -85,26 +86,23 @@ def check(config: Config, data_files: Sequence[str] = ()) -> Checked:
     if "gradients" in lacking and config.has_default_gradient_methods:
         heatmaps = forward_heatmaps("places" not in lacking)
         config = config.with_heatmaps(heatmaps)
-    aims: dict[str, set[str]] = {}  # what each method optimises, itself or through its inputs
-    for name, entry in config.methods.items():
-        with blame(f"{section_of(entry)}.{name}"):
-            cls = check_entry(entry, lacking)
-        aims[name] = set(cls.optimises).union(*(aims[source] for source in getattr(entry, "of", [])))
-        if {"gradients", "embeddings"} & set(cls.check(entry.plugin, entry.params)) and ":" not in entry.plugin:
-            Method(name, entry, model, Context(features, config.seed)).prepare(model.place(inputs))
-    scales = {}
+    plugins = _check_methods(config, model, features, inputs, lacking)
+    scales, about_metrics = {}, {}
     for name, metric in config.metrics.items():
         with blame(f"metrics.{name}"):
-            scales[name] = check_metric(name, metric, lacking)[2]
+            cls, _, scales[name] = check_metric(name, metric, lacking)
+        about_metrics[name] = descriptions.of_metric(cls, metric.resolve(name)[1], metric.params)
     with blame("model"):
         costs = forecast(config, data, model, features, read["split"])
     found = Answer(
         read=read,
         scales=scales,
-        optimised={
-            name: [key for key, metric in config.metrics.items() if metric.identity(key) in own]
-            for name, own in aims.items()
+        optimised=_optimised(config, plugins),
+        about_methods={
+            name: descriptions.of_method(entry.plugin, plugins[name], entry.params, getattr(entry, "of", []))
+            for name, entry in config.methods.items()
         },
+        about_metrics=about_metrics,
         heatmaps=heatmaps,
         costs=costs,
         input_size=inputs[0].numel(),
@@ -113,6 +111,28 @@ def check(config: Config, data_files: Sequence[str] = ()) -> Checked:
         held_out={config.seed: _held_out(data)},
     )
     return Checked(config, data, model, features, found)
+
+
+def _check_methods(
+    config: Config, model: Predictor, features: FeatureSpace, inputs: torch.Tensor, lacking: Obstacles
+) -> dict[str, Any]:
+    """Returns each method's class."""
+    plugins = {}
+    for name, entry in config.methods.items():
+        with blame(f"{section_of(entry)}.{name}"):
+            plugins[name] = cls = check_entry(entry, lacking)
+        if {"gradients", "embeddings"} & set(cls.check(entry.plugin, entry.params)) and ":" not in entry.plugin:
+            Method(name, entry, model, Context(features, config.seed)).prepare(model.place(inputs))
+    return plugins
+
+
+def _optimised(config: Config, plugins: dict[str, Any]) -> dict[str, list[str]]:
+    """The metrics that each method works on directly, itself or through its inputs."""
+    aims: dict[str, set[str]] = {}
+    for name, entry in config.methods.items():
+        aims[name] = set(plugins[name].optimises).union(*(aims[source] for source in getattr(entry, "of", [])))
+    identities = {key: metric.identity(key) for key, metric in config.metrics.items()}
+    return {name: [key for key in identities if identities[key] in own] for name, own in aims.items()}
 
 
 def _held_out(data: Dataset) -> HeldOut:

@@ -18,6 +18,7 @@ from seann.pipeline.digests import digest
 from seann.pipeline.keys import Keys
 from seann.pipeline.study import Experiment
 from seann.pipeline.watching import Reads, have_changed
+from seann.plugins.descriptions import About
 from seann.plugins.scales import Scale
 
 _MOST_AT_ONCE = 4  # processes, each of which holds a model
@@ -34,6 +35,8 @@ class Answer(BaseModel):
     read: dict[str, Any]  # what was read, and what the model is
     scales: dict[str, Scale]  # of each metric
     optimised: dict[str, list[str]]  # by method: the metrics that it works on directly
+    about_methods: dict[str, About]
+    about_metrics: dict[str, About]
     heatmaps: dict[str, Any] | None  # to use in place of the default ones, which need a gradient that the model lacks
     costs: Costs
     input_size: int
@@ -86,8 +89,10 @@ def checked(experiments: Sequence[Experiment], keys: Sequence[Keys], cache: Path
 def _digest_of(experiment: Experiment, keys: Keys) -> str:
     with experiment.named_in_errors():
         relevant = keys.config.model_dump(exclude={"name", "samples", "shard_size", "rows", "device", "claims"})
-        code = keys.digests.package, [origin.digest for origin in keys.origins()]
-        return digest(relevant, experiment.seeds, keys.data(None), code)
+        code = keys.digests.package, [origin.digest for origin in keys.origins]
+        # A plugin's docstring is its description, and the digests of code leave docstrings out.
+        texts = [Path(file).read_bytes() for own in keys.origins for file in own.files if file.lower().endswith(".py")]
+        return digest(relevant, experiment.seeds, keys.data(None), code, texts)
 
 
 def _read(path: Path) -> Answer:
@@ -110,6 +115,6 @@ def _request(check: _Check, cache: Path, results: str) -> dict[str, Any]:
     return {
         "experiment": experiment._asdict() | {"config": experiment.config.model_dump(by_alias=True)},
         "data_files": [data_files(seed) for seed in experiment.seeds],
-        "sources": [file for origin in keys.origins() for file in origin.files],
+        "sources": [file for origin in keys.origins for file in origin.files],
         "answer": kept,
     }

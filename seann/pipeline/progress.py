@@ -15,6 +15,7 @@ _DOING = {
     "prepare_classifier": "preparing the model",
     **dict.fromkeys(("threshold_heatmaps", "train_dsfs", "attribute_gains"), "fitting DSFs"),
     "score_shard": "scoring",
+    "audit_model": "auditing the model",
 }
 _PRIOR_SECONDS = 20  # how much the forecast counts against the pace so far
 

@@ -300,6 +300,8 @@ class Run:
             sources={name: getattr(entry, "of", []) for name, entry in self.config.methods.items()},
             scales=self.answer.scales,
             optimised=self.answer.optimised,
+            about_methods=self.answer.about_methods,
+            about_metrics=self.answer.about_metrics,
         )
 
 

@@ -1,85 +1,117 @@
 """What the page's script draws its gallery from, within a budget of bytes."""
 
 import base64
+import json
+from collections import Counter
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 
 from seann import store
 from seann.basics.scaling import rescale
+from seann.modalities.drawing import as_text
 from seann.report.results import Results
 
 MOST_SAMPLES = 400
-GALLERY_BYTES = 9_500_000
+_MOST_POINTS = 100  # of a loss curve
+Record = dict[str, Any]
 
 
-def _text(content: bytes) -> str:
-    return base64.b64encode(content).decode()
-
-
-def _choose(results: Results, count: int) -> np.ndarray:
-    """All samples or, where they are too many, each method's worst on each metric and a fair sample of the rest."""
-    signs = np.array([-1 if results.outline.scales[metric].better == "lower" else 1 for metric in results.metrics])
-    worst_first = np.argsort(np.nan_to_num(results.values * signs, nan=-np.inf), axis=0, kind="stable")[:count].ravel()
-    return np.sort(
-        pd.unique(np.concatenate([pd.unique(worst_first)[: count // 2], np.arange(len(results.ids))]))[:count]
-    )
-
-
-def gallery_data(results: Results, colormap: str, budget: int) -> dict[str, Any]:
-    drawing, fitted, inputs = results.drawing, list(results.files["dsfs"]), results.outline.sources
-    layers = len(results.methods) + sum(2 * len(inputs[name]) + 2 for name in fitted)
-    each = 1.4 * drawing.marks * layers + 9 * results.values[0].size + 1500 * len(fitted) + drawing.picture_bytes
-    chosen = _choose(results, int(np.clip(budget // each, 1, MOST_SAMPLES)))
-
-    def packed(values: np.ndarray) -> list[str]:
-        return [_text(row.tobytes()) for row in np.round(255 * drawing.as_marks(values)).astype(np.uint8)]
-
-    maps = {method: results.of_samples(results.files["maps"][method], "values", chosen) for method in results.methods}
-    fits = []
-    for name in fitted:
-        files = results.files["bits"][name]
-        vectors = np.unpackbits(results.of_samples(files, "bits", chosen), axis=-1, count=maps[name].shape[1])
-        heatmaps = [
-            rescale(results.of_samples(results.files["maps"][source], "magnitudes", chosen)) for source in inputs[name]
-        ]
-        order = np.argsort(-drawing.as_marks(np.abs(maps[name])), axis=1, kind="stable")
-        losses = results.losses(name)[chosen]
-        fits.append(
-            {
-                "name": name,
-                "inputs": inputs[name],
-                "sizes": store.Artifact(files[0])["sizes"].tolist(),
-                "heatmaps": [packed(np.sqrt(heatmap)) for heatmap in heatmaps],
-                "bits": [packed(vectors[:, index].mean(1)) for index in range(vectors.shape[1])],
-                "places": [_text(row.astype("<u2").tobytes()) for row in np.argsort(order, axis=1)],
-                "losses": _rounded(losses[:, :: -(-losses.shape[1] // 100)]),
-                "epochs": losses.shape[1],
-                "gains": _rounded(-np.sort(-np.abs(maps[name]), axis=1)[:, :50]),
-            }
-        )
-    targets, truths = results.captions(chosen)
+def gallery_data(results: Results, budget: int) -> Record:
+    """`counts` are of all samples, by class and by whether they are wrong, so that the page can say what it lacks."""
+    at_least = results.drawing.marks * len(results.methods)  # bytes for one sample
+    wanted = _by_interest(results)[: np.clip(budget // at_least, 1, MOST_SAMPLES)]
+    records = dict(zip(np.sort(wanted).tolist(), _records(results, np.sort(wanted)), strict=True))
+    sizes = np.cumsum([len(json.dumps(records[sample])) for sample in wanted])
+    kept = np.sort(wanted[: max(1, np.searchsorted(sizes, budget))])
+    classes = results.written("targets") if len(results.classes) else [""] * len(results.ids)
+    counts = Counter(zip(classes, results.of_all("wrong").tolist(), strict=True))
     return {
-        "ids": results.ids[chosen].tolist(),
-        "targets": targets,
-        "truths": truths,
-        "classes": len(results.classes) > 0,
-        "methods": results.methods,
-        "colours": [results.colour(method) for method in results.methods],
-        "metrics": results.metrics,
-        "directions": [results.outline.scales[metric].better for metric in results.metrics],
-        "scores": _rounded(results.values[chosen]),
-        **drawing.page(results.each_of_samples(results.files["samples"], "inputs", chosen)),
-        "maps": [packed(drawing.levels(values)) for values in maps.values()],
-        "fits": fits,
-        "palette": colormaps[colormap](np.linspace(0, 1, 256), bytes=True)[:, :3].tolist(),
+        "samples": [records[sample] for sample in kept],
+        "counts": [(*group, count) for group, count in counts.items()],
+        "curves": results.metrics_with_curves,
+        "fits": [_about_fit(results, name) for name in results.files["dsfs"]],
     }
 
 
-def _rounded(values: np.ndarray) -> list[Any]:
+def _by_interest(results: Results) -> np.ndarray:
+    """In turns: the worst mistakes, each method's worst sample on each metric, and the queue, which is random."""
+    signs = np.array([-1 if results.outline.scales[metric].better == "lower" else 1 for metric in results.metrics])
+    worst_first = np.argsort(np.nan_to_num(results.values * signs, nan=-np.inf), axis=0, kind="stable")
+    gravity = results.of_all("confidence") * results.of_all("wrong") if len(results.classes) else results.errors
+    mistakes = np.argsort(-gravity, kind="stable")[: np.count_nonzero(gravity > 0)]
+    lists = mistakes, pd.unique(worst_first[:MOST_SAMPLES].ravel()), np.arange(len(results.ids))
+    return pd.unique(np.array([sample for turn in zip_longest(*lists) for sample in turn if sample is not None]))
+
+
+def _records(results: Results, chosen: np.ndarray) -> list[Record]:
+    drawing, files = results.drawing, results.files
+    maps = {method: results.of_samples(files["maps"][method], "values", chosen) for method in results.methods}
+    columns = {name: np.array(results.written(name))[chosen].tolist() for name in ("targets", "predicted", "truth")}
+    columns |= {
+        "id": results.ids[chosen].tolist(),
+        "wrong": results.of_all("wrong")[chosen].tolist(),
+        "extra": rounded((results.of_all("confidence") if len(results.classes) else results.errors)[chosen]),
+        "scores": rounded(results.values[chosen]),
+        "maps": _by_sample([drawing.packed(drawing.levels(values)) for values in maps.values()], chosen),
+        "curves": _by_sample([_curves(results, metric, chosen) for metric in results.metrics_with_curves], chosen),
+        "fits": _by_sample([_fits(results, name, maps[name], chosen) for name in files["dsfs"]], chosen),
+    }
+    raw = results.each_of_samples(files["samples"], drawing.shown_from, chosen)
+    return [
+        drawing.sample(own) | {name: column[row] for name, column in columns.items()} for row, own in enumerate(raw)
+    ]
+
+
+def _by_sample(columns: list[list[Any]], chosen: np.ndarray) -> list[list[Any]]:
+    return [[column[row] for column in columns] for row in range(len(chosen))]
+
+
+def _curves(results: Results, metric: str, chosen: np.ndarray) -> list[Record]:
+    """For each sample, all methods' curves on one scale. One with a gap is left out."""
+    found = []
+    for curves in np.stack([results.curves(method, metric)[chosen] for method in results.methods], 1):
+        is_whole = np.isfinite(curves).all(1)
+        low, high = curves[is_whole].min(initial=0), curves[is_whole].max(initial=0)
+        shares = (curves - low) / (high - low or 1)
+        lines = [as_text(own) if whole else "" for own, whole in zip(shares, is_whole, strict=True)]
+        found.append({"range": rounded(np.array([low, high])), "lines": lines})
+    return found
+
+
+def _about_fit(results: Results, name: str) -> Record:
+    sizes = store.Artifact(results.files["bits"][name][0])["sizes"].tolist()
+    epochs = results.losses(name).shape[1]
+    return {"name": name, "inputs": results.outline.sources[name], "sizes": sizes, "epochs": epochs}
+
+
+def _fits(results: Results, name: str, maps: np.ndarray, chosen: np.ndarray) -> list[Record]:
+    """For each sample, the stages of one SEA ensemble."""
+    drawing, files = results.drawing, results.files
+    vectors = np.unpackbits(results.of_samples(files["bits"][name], "bits", chosen), axis=-1, count=maps.shape[1])
+    sources = [results.of_samples(files["maps"][own], "magnitudes", chosen) for own in results.outline.sources[name]]
+    heatmaps = _by_sample([drawing.packed(np.sqrt(rescale(source))) for source in sources], chosen)
+    bits = _by_sample([drawing.packed(own) for own in vectors.mean(2).swapaxes(0, 1)], chosen)
+    order = np.argsort(-drawing.as_marks(np.abs(maps)), axis=1, kind="stable")
+    places, gains = np.argsort(order, axis=1).astype("<u2"), -np.sort(-np.abs(maps), axis=1)[:, :50]
+    losses = results.losses(name)[chosen]
+    step = -(-losses.shape[1] // _MOST_POINTS)
+    return [
+        {
+            "heatmaps": heatmaps[row],
+            "bits": bits[row],
+            "places": base64.b64encode(places[row].tobytes()).decode(),
+            "losses": rounded(losses[row, ::step]),
+            "gains": rounded(gains[row]),
+        }
+        for row in range(len(chosen))
+    ]
+
+
+def rounded(values: np.ndarray) -> list[Any]:
     """Nested lists with five digits, and None for NaN, which JSON lacks."""
     if values.ndim > 1:
-        return [_rounded(row) for row in values]
-    return [None if value != value else float(f"{value:.5g}") for value in values.tolist()]
+        return [rounded(row) for row in values]
+    return [float(f"{value:.5g}") if np.isfinite(value) else None for value in values.tolist()]

@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from seann.modalities.drawing import short
-from seann.report.panels import legend, note, panels
+from seann.report.leaders import in_order
+from seann.report.panels import FAINT, legend, named, note, panels
 from seann.report.results import Results
 from seann.report.statistics import both_ways
 
@@ -30,20 +31,23 @@ def scores(results: Results, summary: pd.DataFrame) -> Figure:
     return figure
 
 
-def curves(results: Results) -> Figure:
-    drawn = [metric for metric in results.metrics if results.has_curves(metric)]
-    if not drawn:
+def curves(results: Results, summary: pd.DataFrame) -> Figure:
+    if not (drawn := results.metrics_with_curves):
         return note("No metric of this run has a curve.")
-    figure, grid = panels([results.heading(metric) for metric in drawn], 3.6, 2.8, 3)
+    figure, grid = panels([results.heading(metric) for metric in drawn], 3.6, 2.7, 3)
+    coloured = named(results, in_order(summary))
     for axes, metric in zip(grid, drawn, strict=True):
         for method in results.methods:
-            points = pd.DataFrame(results.curves(method, metric))
+            points = pd.DataFrame(results.curves(method, metric)[~results.left_out])
             mean, reach = points.mean(), 1.96 * points.sem()
-            axes.plot(mean, **results.line(method))
+            if method not in coloured:
+                axes.plot(mean, color=FAINT, linewidth=0.7, zorder=1)
+                continue
+            axes.plot(mean, **results.line(method, marker=""))
             axes.fill_between(mean.index, mean - reach, mean + reach, color=results.colour(method), alpha=0.15, lw=0)
         axes.set(xlabel="step, best features first", ylabel="model's response")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    legend(figure, results, results.methods)
+    legend(figure, results, coloured, marker="")
     return figure
 
 
@@ -63,16 +67,18 @@ def losses(results: Results) -> Figure:
 
 def cost(results: Results, summary: pd.DataFrame) -> Figure:
     figure, grid = panels([results.heading(metric) for metric in results.metrics])
+    coloured = named(results, in_order(summary))
     for axes, metric in zip(grid, results.metrics, strict=True):
         rows = summary[summary["metric"] == metric]
-        colours = [results.colour(method) for method in rows["method"]]
-        axes.vlines(rows["seconds"], rows["ci_low"], rows["ci_high"], colours)
-        axes.scatter(rows["seconds"], rows["mean"], 26, colours, zorder=3)
+        axes.scatter(rows["seconds"], rows["mean"], 12, FAINT)
+        for row in rows[rows["method"].isin(coloured)].itertuples():
+            line = results.line(row.method, linestyle="-", markersize=5, markevery=[1])
+            axes.plot([row.seconds] * 3, [row.ci_low, row.mean, row.ci_high], **line)
         axes.set(xlabel="seconds a sample", xlim=(rows["seconds"].min() / 4, rows["seconds"].max() * 4), xscale="log")
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.tick_params(which="minor", bottom=False)
-    legend(figure, results, results.methods)
+    legend(figure, results, coloured, linestyle="")
     return figure
 
 

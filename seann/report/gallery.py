@@ -16,7 +16,7 @@ def gallery(results: Results, count: int, colormap: str) -> Figure:
     shown = Gallery(
         raw=results.of_samples(results.files["samples"], "inputs", chosen),
         ids=results.ids[chosen].tolist(),
-        captions=results.captions(chosen)[0],
+        captions=results.written("targets")[: len(chosen)],
         maps={
             method: results.of_samples(results.files["maps"][method], "values", chosen) for method in results.methods
         },

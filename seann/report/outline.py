@@ -4,6 +4,7 @@ from typing import TypedDict
 
 from pydantic import BaseModel
 
+from seann.plugins.descriptions import About
 from seann.plugins.scales import Scale
 
 
@@ -15,6 +16,8 @@ class Outline(BaseModel):
     sources: dict[str, list[str]]  # the methods whose maps each method combines
     scales: dict[str, Scale]  # of each metric
     optimised: dict[str, list[str]]  # by method: the metrics that it works on directly
+    about_methods: dict[str, About]
+    about_metrics: dict[str, About]
 
 
 class RunFiles(TypedDict):

@@ -43,6 +43,10 @@ class Results:
         return store.Artifact(self.files["samples"][0])["classes"]
 
     @cached_property
+    def features(self) -> int:
+        return int(np.prod(store.Artifact(self.files["samples"][0])["grid"]))
+
+    @cached_property
     def drawing(self) -> Drawing:
         return modality_of(self.outline.data_kind).drawing(store.Artifact(self.files["samples"][0]))
 
@@ -59,7 +63,11 @@ class Results:
 
     @cached_property
     def ids(self) -> np.ndarray:
-        return store.gather(self.files["samples"], "ids")[self._rows]
+        return self.of_all("ids")
+
+    def of_all(self, name: str) -> np.ndarray:
+        """One of the small arrays that a shard stores of its samples."""
+        return store.gather(self.files["samples"], name)[self._rows]
 
     def of_samples(self, files: list[str], name: str, chosen: np.ndarray) -> np.ndarray:
         """The `chosen` samples of an array that is spread over shards."""
@@ -83,10 +91,10 @@ class Results:
         return [[store.Artifact(path) for path in paths] for paths in filled]
 
     def _scored(self, name: str) -> np.ndarray:
+        """Scores, or curves. Those of texts differ in length."""
         parts = [next((file for file in files if name in file), files[0])[name] for files in self._score_files]
-        return (stretched([curve for part in parts for curve in part]) if parts[0].ndim > 1 else np.concatenate(parts))[
-            self._rows
-        ]
+        joined = np.concatenate(parts) if parts[0].ndim == 1 else stretched([curve for part in parts for curve in part])
+        return joined[self._rows]
 
     @cached_property
     def values(self) -> np.ndarray:
@@ -106,27 +114,29 @@ class Results:
     def _curve_name(self, method: str, metric: str) -> str:
         return f"{self.outline.score_keys[method][metric]}.curve"
 
-    def has_curves(self, metric: str) -> bool:
-        return any(self._curve_name(self.methods[0], metric) in file for file in self._score_files[0])
+    @cached_property
+    def metrics_with_curves(self) -> list[str]:
+        stored = {name for file in self._score_files[0] for name in file}
+        return [metric for metric in self.metrics if self._curve_name(self.methods[0], metric) in stored]
 
     def curves(self, method: str, metric: str) -> np.ndarray:
         """(samples, points)."""
-        return self._scored(self._curve_name(method, metric))[~self.left_out]
+        return self._scored(self._curve_name(method, metric))
 
     def losses(self, method: str) -> np.ndarray:
         return store.gather(self.files["dsfs"][method], "losses")[self._rows]
 
-    def captions(self, chosen: np.ndarray) -> tuple[list[str], list[str]]:
-        """For each chosen sample, the class explained (or the prediction), and the truth where it is known."""
-        classes = self.classes
-        targets, predicted, truth = (
-            self.of_samples(self.files["samples"], name, chosen) for name in ("targets", "predicted", "truth")
-        )
-        if len(classes) == 0:
-            return [f"{value:.4g}" for value in predicted], [
-                "" if np.isnan(value) else f"{value:.4g}" for value in truth
-            ]
-        return classes[targets].tolist(), [str(classes[label]) if label >= 0 else "" for label in truth]
+    def written(self, name: str) -> list[str]:
+        """Each sample's `targets`, `predicted` or `truth`, as a class's name or a number. Empty where it is unknown."""
+        if len(self.classes):
+            return [str(self.classes[place]) if place >= 0 else "" for place in self.of_all(name)]
+        values = self.of_all("predicted" if name == "targets" else name)
+        return ["" if np.isnan(value) else f"{value:.4g}" for value in values]
+
+    @cached_property
+    def errors(self) -> np.ndarray:
+        """A regression's."""
+        return np.abs(self.of_all("predicted") - self.of_all("truth"))
 
     def costs(self) -> pd.DataFrame:
         """For each method: model rows and seconds a sample, its input maps included, and its degenerate maps."""
@@ -154,9 +164,10 @@ class Results:
     def colour(self, method: str) -> str:
         return _COLOURS[(self.all_methods or self.methods).index(method) % len(_COLOURS)]
 
-    def line(self, method: str) -> dict[str, Any]:
-        dashes = ("-", "--", ":", "-.")[(self.all_methods or self.methods).index(method) // len(_COLOURS) % 4]
-        return {"color": self.colour(method), "linestyle": dashes}
+    def line(self, method: str, **changes: Any) -> dict[str, Any]:
+        round_of_colours = (self.all_methods or self.methods).index(method) // len(_COLOURS) % 4
+        dashes, marker = (("-", "o"), ("--", "s"), (":", "^"), ("-.", "D"))[round_of_colours]
+        return {"color": self.colour(method), "linestyle": dashes, "marker": marker} | changes
 
     def heading(self, metric: str) -> str:
         return metric + {"lower": " ↓", "higher": " ↑", None: ""}[self.outline.scales[metric].better]

@@ -69,6 +69,11 @@ def _by_metric(scores: pd.DataFrame, directions: Directions | None) -> dict[str,
     return found
 
 
+def as_counted(scores: pd.DataFrame, directions: Directions) -> dict[str, pd.DataFrame]:
+    """Each metric's values as the means take them, with seeds and samples down, and methods across."""
+    return {metric: own.counted for metric, own in _by_metric(scores, directions).items()}
+
+
 def _scale(metric: str, scores: pd.DataFrame, directions: Directions) -> Scale:
     """As the caller says, or else as `evaluate` noted on the table, or else that of the built-in of this name."""
     known = Scale(*scores.attrs.get("scales", {}).get(metric, SCALES.get(metric.lower(), Scale(None))))

@@ -1,6 +1,6 @@
 """Signals as lines over their maps; volumes as slices, and separate bands side by side."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ def drawing_of(layout: Mapping[str, Any]) -> Overlays:
 class Slices(Overlays):
     def __init__(self, tiling: Tiling) -> None:
         super().__init__(tiling)
-        if len(tiling.shape) > 2:
+        if self.is_sheet:
             planes = ["channel"] * tiling.separate_channels + ["layer of cells"] * (len(tiling.cells) == 3)
             self.legend = f"Each {' and '.join(planes)} has one picture, from the top left. {self.legend}"
 
@@ -68,24 +68,17 @@ class Lines(Overlays):
         depths = np.arange(len(raw))[:, None] + 0.9 - 0.8 * scaled
         return np.stack(np.broadcast_arrays(places, depths), 2)
 
-    def page(self, raw: Iterable[np.ndarray]) -> dict[str, Any]:
-        channels = self.tiling.input_shape[0]
-        lane = max(8, min(140, 300 // channels))
-        pictures = []
-        for sample in raw:
-            picture = Image.new("LA", (500, lane * channels))
-            pen = ImageDraw.Draw(picture)
-            for shade, width in ((0, 4), (255, 2)):  # a dark edge, so that a line shows on any colour
-                for line in self._lines(sample):
-                    pen.line((line * (500, lane)).ravel().tolist(), (shade, 255), width)
-            pictures.append(data_url(picture, "png"))
-        return {
-            "shape": self.coarse.cells,
-            "pictures": pictures,
-            "panes": (1, 1),
-            "wide": True,
-            "pictures_on_top": True,
-        }
+    def layout(self) -> dict[str, Any]:
+        return {"shape": self.coarse.cells, "panes": (1, 1), "wide": True, "pictures_on_top": True}
+
+    def sample(self, raw: np.ndarray) -> dict[str, Any]:
+        lane = max(8, min(140, 300 // len(raw)))
+        picture = Image.new("LA", (500, lane * len(raw)))
+        pen = ImageDraw.Draw(picture)
+        for shade, width in ((0, 4), (255, 2)):  # a dark edge, so that a line shows on any colour
+            for line in self._lines(raw):
+                pen.line((line * (500, lane)).ravel().tolist(), (shade, 255), width)
+        return {"picture": data_url(picture, "png"), "size": picture.size}
 
     def figure(self, gallery: Gallery) -> Figure:
         count, channels = gallery.raw.shape[:2]

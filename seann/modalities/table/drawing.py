@@ -1,12 +1,12 @@
 """A row's maps, as a bar for each column."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from seann.modalities.drawing import Drawing, Gallery, Overview, short
+from seann.modalities.drawing import Drawing, Gallery, Overview, short, strongest
 from seann.modalities.table import plots
 from seann.modalities.table.codes import Codes
 from seann.modalities.table.plots import Attributed
@@ -22,6 +22,7 @@ def _lengths(maps: np.ndarray) -> np.ndarray:
 class Bars(Drawing):
     legend = "Each method's bars are scaled to its largest. A bar to the left pushes against what is explained."
     has_columns = True
+    shown_from, noun = "cells", "columns"
 
     def __init__(self, layout: Mapping[str, Any]) -> None:
         self.names, self.codes = layout["names"], Codes.from_json(str(layout["codes"]))
@@ -33,8 +34,14 @@ class Bars(Drawing):
     def as_marks(self, values: np.ndarray) -> np.ndarray:
         return values
 
-    def page(self, raw: Iterable[np.ndarray]) -> dict[str, Any]:
+    def layout(self) -> dict[str, Any]:
         return {"columns": self.names.tolist(), "wide": True}
+
+    def sample(self, raw: np.ndarray) -> dict[str, Any]:
+        return {"cells": [short(plots.written(cell), 40) for cell in self.codes.shown(raw[None])[0]]}
+
+    def summary(self, raw: np.ndarray, maps: np.ndarray) -> list[tuple[str, float]]:
+        return strongest(self.names, np.abs(maps).mean(0))
 
     def overview(self, shown: Overview) -> Figure:
         table = Attributed(self.names.tolist(), shown.maps, self.codes.shown(shown.cells), shown.units)

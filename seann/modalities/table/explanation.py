@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from seann.basics.errors import InputError
 from seann.basics.spelling import hint
-from seann.modalities.drawing import STYLE, class_name
+from seann.modalities.drawing import class_name
 from seann.modalities.explanation import Explanation, Plot
 from seann.modalities.table import plots
 from seann.modalities.table.plots import Attributed, Cell
@@ -57,9 +56,9 @@ class TableExplanation(Explanation):
         if kind not in _KINDS or column not in (None, *table.names):
             wrong, known = (kind, _KINDS) if kind not in _KINDS else (str(column), table.names)
             raise InputError(f"there is no plot of {wrong!r}; {hint(wrong, known)}")
-        with rc_context(STYLE):
+        with Plot.drawn() as figure:
             height = 4.5 if kind == "dependence" else plots.height_for(len(table.names))
-            figure = Plot((12 if kind == "overview" else 7, height), layout="constrained")
+            figure.set_size_inches(12 if kind == "overview" else 7, height)
             if kind == "dependence":
                 plots.dependence(
                     figure.add_subplot(), table, table.strongest[0] if column is None else table.names.index(column)

@@ -1,13 +1,14 @@
 """A text's maps, as highlighted words."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from seann.basics.spelling import printable
-from seann.modalities.drawing import Drawing, Gallery, short
+from seann.modalities.drawing import Drawing, Gallery, short, strongest
 from seann.modalities.text import coding, highlighting
 from seann.modalities.text.highlighting import CHARACTER_INCHES, LINE_INCHES
 
@@ -18,9 +19,10 @@ class Highlights(Drawing):
     legend = (
         "Red speaks for what is explained, and blue against. Each method's colours are scaled to its largest value."
     )
+    noun = "words"
 
     def __init__(self, layout: Mapping[str, Any]) -> None:
-        self.marks, self.picture_bytes = int(layout["grid"][0]), 2 * int(layout["width"])
+        self.marks = int(layout["grid"][0])
 
     def levels(self, maps: np.ndarray) -> np.ndarray:
         return (1 + highlighting.strengths(maps)) / 2
@@ -28,14 +30,21 @@ class Highlights(Drawing):
     def as_marks(self, values: np.ndarray) -> np.ndarray:
         return values
 
-    def page(self, raw: Iterable[np.ndarray]) -> dict[str, Any]:
-        texts = [coding.decode(row)[0] for row in raw]
-        return {
-            "texts": [highlighting.pieces(text.text, text.spans) for text in texts],
-            "questions": [" ".join(text.further) for text in texts],
-            "shades": highlighting.COLOURS(np.linspace(0, 1, 256), bytes=True)[:, :3].tolist(),
-            "wide": True,
-        }
+    def layout(self) -> dict[str, Any]:
+        return {"shades": highlighting.COLOURS(np.linspace(0, 1, 256), bytes=True)[:, :3].tolist(), "wide": True}
+
+    def sample(self, raw: np.ndarray) -> dict[str, Any]:
+        text = coding.decode(raw)[0]
+        return {"pieces": highlighting.pieces(text.text, text.spans), "question": " ".join(text.further)}
+
+    def summary(self, raw: np.ndarray, maps: np.ndarray) -> list[tuple[str, float]]:
+        """A word's mean strength, as if it had stood twice more to no effect: one text says little."""
+        by_word = defaultdict(list)
+        for row, strengths in zip(raw, highlighting.strengths(maps), strict=False):
+            for word, strength in zip(coding.decode(row)[0].features, strengths, strict=False):
+                by_word[word.casefold()].append(strength)
+        means = np.array([sum(own) / (len(own) + 2) for own in by_word.values()])
+        return strongest([short(word, 60) for word in by_word], means)
 
     def figure(self, gallery: Gallery) -> Figure:
         figure, line = Figure(), 0

@@ -18,7 +18,7 @@ from seann.modalities.reader import Dataset
 from seann.models import estimators, head_fitting, training
 from seann.models.classes import match
 from seann.models.numerics import full_precision
-from seann.models.predictor import Predictor
+from seann.models.predictor import Predictor, pick
 from seann.models.targets import classes_of
 from seann.pipeline.steps.network import checked_predictor, require_examples, some_rows, starting_network
 from seann.pipeline.steps.runtime import choose_device, device_name
@@ -69,7 +69,8 @@ def prepare(
 def _test(model: Predictor, data: Dataset, outputs: np.ndarray) -> dict[str, np.ndarray]:
     """For each held-out sample, the answer and the truth: a class (N,), or labels or numbers (N, outputs).
 
-    `top` is the output that it predicts most strongly, and `finite` whether it has an answer at all.
+    `top` is the output that it predicts most strongly, with the probability `confidence`. `finite` is whether it
+    has an answer at all.
     """
     like, parts = some_rows(data), []
     one_class = data.labels.dtype.kind == "i" and model.task != "regression"  # also where the model has sigmoids
@@ -78,8 +79,9 @@ def _test(model: Predictor, data: Dataset, outputs: np.ndarray) -> dict[str, np.
         logits, own = model.fast(inputs)(inputs), model.own_answers(inputs)
         top = logits.argmax(1) if own is None or own.ndim > 1 else own
         answers = top if one_class else model.answers(logits) if own is None else own
-        parts.append([column.cpu().numpy() for column in (answers, top, logits.isfinite().all(1))])
-    predicted, top, finite = map(np.concatenate, zip(*parts, strict=True))
+        probability = pick(model.outcomes(logits), top)
+        parts.append([column.cpu().numpy() for column in (answers, top, probability, logits.isfinite().all(1))])
+    predicted, top, confidence, finite = map(np.concatenate, zip(*parts, strict=True))
     labels = data.labels[data.test]
     if one_class:
         truth = outputs[labels]
@@ -88,7 +90,14 @@ def _test(model: Predictor, data: Dataset, outputs: np.ndarray) -> dict[str, np.
         if data.labelled:
             truth[:, outputs[:-1] if data.classes else [0]] = labels.reshape(len(labels), -1)
     right = ((predicted == truth) | np.isnan(truth)).reshape(len(truth), -1).all(1)
-    return {"predicted": predicted, "truth": truth, "top": top, "right": right, "finite": finite}
+    return {
+        "predicted": predicted,
+        "truth": truth,
+        "top": top,
+        "confidence": confidence,
+        "right": right,
+        "finite": finite,
+    }
 
 
 def _quality(tested: dict[str, np.ndarray], task: Task) -> dict[str, float]:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from seann import store
 from seann.modalities.drawing import STYLE
+from seann.modalities.fonts import make_legible
 from seann.pipeline.steps.result_settings import FigureSettings
 from seann.report import FIGURES, charts
 from seann.report.gallery import columns, gallery
@@ -35,7 +36,7 @@ def _drawn(tables: str, files: RunFiles, settings: FigureSettings, name: str) ->
         "gallery": lambda: gallery(results, style.gallery, style.colormap),
         "columns": lambda: columns(results),
         "scores": lambda: charts.scores(results, means),
-        "curves": lambda: charts.curves(results),
+        "curves": lambda: charts.curves(results, means),
         "losses": lambda: charts.losses(results),
         "cost": lambda: charts.cost(results, means),
         "differences": lambda: charts.differences(results, means, pairs),
@@ -44,6 +45,7 @@ def _drawn(tables: str, files: RunFiles, settings: FigureSettings, name: str) ->
     drawn = {}
     with rc_context(STYLE):
         figure = makers[name]()
+        make_legible(figure)
         for kind in ("png", "pdf"):
             figure.savefig(content := BytesIO(), format=kind, dpi=style.dpi)
             drawn[f"{settings.folder}/{name}.{kind}"] = content.getvalue()

@@ -36,6 +36,7 @@ def cut(dataset: str, predictions: str, samples: str, settings: ShardSettings) -
     arrays = {"ids": data.arrays["ids"][indices], "inputs": data.raw(indices), **data.beside(indices)}
     arrays |= {"masks": data.masks(indices)} if data.has_masks else {}
     arrays |= _targets(tested, chosen, settings.target) | data.layout(settings.features)
+    arrays |= {"confidence": tested["confidence"][chosen], "wrong": ~tested["right"][chosen] & data.labelled}
     arrays |= {name: tested[name] for name in ("preprocessing", "outputs", "findings", "reads")}
     store.write(samples, arrays | {"keys": planned[present], "planned": planned, "dataset": Path(dataset).stem})
     print(f"{len(chosen)} of {eligible.sum()} samples")

@@ -66,6 +66,11 @@ class MapSettings(ModelSettings):
     entry: EnsembleEntry | ExplainerEntry
 
 
+class AuditSettings(ModelSettings):
+    method: str  # whose maps it goes by
+    dropped: list[int]  # the keys of samples that the shards hold, and that this run doesn't want
+
+
 class FitSettings(StepSettings):
     name: str = ""
     params: dict[str, Any]  # of the SEA ensemble
