@@ -12,7 +12,7 @@ import pytest
 from seann import InputError
 from seann.modalities.table import TableData
 from seann.modalities.table import encoding as table
-from seann.reading.rows import MAX_ROWS
+from seann.reading.rows import MOST_ROWS
 from seann.reading.survey import Survey
 
 RNG = np.random.default_rng(0)
@@ -127,7 +127,7 @@ UNCLEAR_NUMBERS = "kind;mass\n" + "".join(f"{'ab'[row % 2]};1.{row}50\n" for row
         (TEXT, {"target_col": "body_mass"}, "30 classes in 30 rows"),
         ("", {}, "empty"),
         ("kind,a\n", {}, "no rows"),
-        ("kind\n" + "a\n" * (MAX_ROWS + 5), {}, "past the limit"),
+        ("kind\n" + "a\n" * (MOST_ROWS + 5), {}, "past the limit"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 80 else "",
 )
@@ -161,7 +161,7 @@ def test_a_compressed_table(tmp_path, name, pack):
 def test_a_zipped_table_and_one_that_unpacks_past_the_limit(tmp_path, monkeypatch):
     CLEAN.to_csv(tmp_path / "t.zip", index=False)
     assert_as_clean(prepare(tmp_path, None, "t.zip"), tmp_path)
-    monkeypatch.setattr("seann.reading.rows.MAX_BYTES", 50_000)
+    monkeypatch.setattr("seann.reading.rows.MOST_BYTES", 50_000)
     with pytest.raises(InputError, match="past the limit"):
         prepare(tmp_path, gzip.compress(TEXT.encode() * 99), "t.csv.gz")
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -70,7 +71,7 @@ def explained(
         for part in spans(len(labels), 1 if is_large(case.inputs) and case.inputs.is_cpu else case.features.chunk):
             found += _part_explained(case, methods, part, labels[part], names)
             bar.update(part.stop - part.start)
-    warn_of_failed([own.id for own in found if own.by_feature.sum() != own.by_feature.sum()], "get values of NaN")
+    warn_of_failed([own.id for own in found if np.isnan(own.by_feature).any()], "get values of NaN")
     return Explanations(found)
 
 
@@ -109,10 +110,7 @@ def _part_explained(
         raise InputError("method: imported maps work in the pipeline; here, give them to `seann.evaluate`")
     plugin, values = methods[_KEY].plugin, maps.or_nan.cpu().numpy()
     details = [plugin.details.pop(str(place), {}) for place in places]
-    least = [
-        len(next((group for group in own.get("groups", ()) if row.argmax() in group), ()))
-        for own, row in zip(details, values, strict=True)
-    ]
+    least = [_size_of_top_group(own.get("groups", []), row) for own, row in zip(details, values, strict=True)]
     tests = removal_test(model, case.features, inputs, labels, maps.values, least, methods.context.seed)
     with torch.no_grad():
         outcomes = model.outcomes(model.fast(inputs)(inputs).double()).cpu()
@@ -143,6 +141,11 @@ def _part_explained(
         for row, (place, output) in enumerate(zip(places, labels.tolist(), strict=True))
     ]
     return case.explanations(places, found)
+
+
+def _size_of_top_group(groups: list[list[int]], values: np.ndarray) -> int:
+    """Of the features that stand in for the best one, or 0."""
+    return next((len(group) for group in groups if values.argmax() in group), 0)
 
 
 def _leaders(probabilities: Tensor, predicted: int, names: list[Any] | None) -> dict[str, Any]:

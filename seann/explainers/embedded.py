@@ -39,9 +39,8 @@ def explain(explainer: Any, inputs: Tensor, labels: Tensor) -> Tensor:
     for text, label in zip(explainer.features(inputs).texts(inputs), labels.split(1), strict=True):
         network, embeddings, token_spans = model.network.network.embedded(text.text)
         tokens, words = (torch.tensor(spans, device=embeddings.device) for spans in (token_spans, text.spans))
-        overlaps = (
-            torch.minimum(tokens[:, 1, None], words[:, 1]) - torch.maximum(tokens[:, 0, None], words[:, 0])
-        ).clamp(min=0)
+        starts, stops = torch.maximum(tokens[:, :1], words[:, 0]), torch.minimum(tokens[:, 1:], words[:, 1])
+        overlaps = (stops - starts).clamp(min=0)  # (tokens, words), in characters
         features = _Tokens(embeddings, ~overlaps.any(1))
         inner = copy.copy(explainer)
         inner.model = Predictor(network, model.row_limit or 16, replace(model.findings, gradient_fault=None), features)

@@ -119,9 +119,8 @@ def _as_module(node: fx.Node, traced: fx.GraphModule) -> nn.Module | None:
     if node.op == "call_module":
         layer = traced.get_submodule(str(node.target))
         parts = list(layer) if isinstance(layer, nn.Sequential) else [layer]
-        if isinstance(layer, nn.MultiheadAttention) or not all(
-            isinstance(p, _RULED_LAYERS + _MOVING_LAYERS) for p in parts
-        ):
+        has_rules = all(isinstance(part, _RULED_LAYERS + _MOVING_LAYERS) for part in parts)
+        if isinstance(layer, nn.MultiheadAttention) or not has_rules:
             raise _refusal(f"has a {type(layer).__name__}")
         if isinstance(layer, types.Linear) and "weight" not in dict(layer.named_parameters(recurse=False)):
             raise _refusal("computes a layer's weights in each pass, out of the rules' reach")

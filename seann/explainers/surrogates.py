@@ -13,7 +13,7 @@ from torch import Tensor
 from seann.basics.errors import InputError
 from seann.basics.seeds import global_seed
 
-MAX_FEATURES = 3200
+MOST_FEATURES = 3200
 # LIME's own ridge penalty. Captum's default, a lasso, zeroes the whole map where logits or cells are small.
 PENALTY = {"Lime": 1.0, "KernelShap": 0.0}
 
@@ -31,8 +31,10 @@ class _Recorder:
 @lru_cache(maxsize=2)
 def design(method: str, n: int, count: int, seed: int) -> tuple[Tensor, Tensor]:
     """Masks of kept features (count, n), and the matrix (count, n) that turns their outputs into coefficients."""
-    if n > MAX_FEATURES:
-        raise InputError(f"{n:,} features is past {method}'s limit of {MAX_FEATURES:,}; set a coarser `grid` in params")
+    if n > MOST_FEATURES:
+        raise InputError(
+            f"{n:,} features is past {method}'s limit of {MOST_FEATURES:,}; set a coarser `grid` in params"
+        )
     explainer = getattr(attr, method)(lambda masks: masks[:, 0])
     recorded = explainer.interpretable_model = _Recorder()
     with global_seed(seed):

@@ -33,14 +33,11 @@ class TreeSHAP(GeneralExplainer):
         values = self._explainer.shap_values(_dense(network.own_rows(x_in)))
         bases, rows = np.atleast_1d(self._explainer.expected_value), np.arange(len(x_in))
         if values.ndim == 2 and self.model.task == "classification":  # one output, which is the second class's
-            values, bases = (
-                np.stack([-values, values], 2),
-                np.array([(self.units() == "probability") - bases[-1], bases[-1]]),
-            )
+            both = 1 if self.units() == "probability" else 0  # what the two classes' outputs add up to
+            values, bases = np.stack([-values, values], 2), np.array([both - bases[-1], bases[-1]])
         own = torch.from_numpy(np.atleast_3d(values)[rows, :, labels.numpy()])
-        self.details |= {
-            name: {"base_value": float(bases[label])} for name, label in zip(kwargs["ids"], labels, strict=True)
-        }
+        for name, label in zip(kwargs["ids"], labels, strict=True):
+            self.details[name] = {"base_value": float(bases[label])}
         return features.total(network.by_input(own, x_in))
 
 

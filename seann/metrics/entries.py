@@ -28,9 +28,8 @@ def _explain_again(explained: Explained, part: slice) -> Callable[..., Tensor]:
         model = batch.model if model is None else Predictor.of(model, batch.model.task)
         inputs = model.accept(inputs)
         labels = batch.labels[part]
-        maps = batch.explain_again(model, inputs, labels.expand(len(inputs)) if len(labels) == 1 else labels)(
-            explained.name
-        )
+        labels = labels.expand(len(inputs)) if len(labels) == 1 else labels
+        maps = batch.explain_again(model, inputs, labels)(explained.name)
         return inputs.new_full((len(inputs), batch.features.n), torch.nan) if maps is None else maps
 
     return explain

@@ -63,9 +63,8 @@ class Randomisation(BuiltIn):
     def get_randomisation(self, attributions: Tensor, explained: Explained) -> Tensor:
         batch = explained.batch
         self._random = self._random or randomised(batch.model, batch.seed)
-        maps = batch.once("randomisation", partial(batch.explain_again, self._random, batch.inputs, batch.labels))(
-            explained.name
-        )
+        again = partial(batch.explain_again, self._random, batch.inputs, batch.labels)
+        maps = batch.once("randomisation", again)(explained.name)
         if maps is None:
             return torch.full((len(attributions),), torch.nan)
         return correlation(*(torch.from_numpy(rankdata(side.cpu(), axis=1)) for side in (attributions, maps)))

@@ -49,9 +49,8 @@ def score(
                 values[method, name][places], curve = metric(explained)
                 if curve is not None:
                     curves.setdefault((method, name), {}).update(zip(places, curve, strict=True))
-    return Scores(
-        values, {key: stretched([own[place] for place in range(count)]) for key, own in curves.items()}, finite
-    )
+    in_order = {key: stretched([own[place] for place in range(count)]) for key, own in curves.items()}
+    return Scores(values, in_order, finite)
 
 
 def _batches(samples: Samples) -> Iterator[tuple[Tensor, FeatureSpace]]:

@@ -106,11 +106,10 @@ class Explanation:
         if self.task == "regression":
             return f"Predicted {self._number(self.outcome)}"
         predicted = f"{class_name(self.predicted)} ({self.predicted_probability:.2f})"
-        then = (
-            "" if self.runner_up is None else f", then {class_name(self.runner_up)} ({self.runner_up_probability:.2f})"
-        )
+        if self.runner_up is not None:
+            predicted += f", then {class_name(self.runner_up)} ({self.runner_up_probability:.2f})"
         explained = f"Why {class_name(self.target)} ({self.outcome:.2f})? " * (self.target != self.predicted)
-        return f"{explained}Predicted {predicted}{then}"
+        return f"{explained}Predicted {predicted}"
 
     @property
     def cost(self) -> str:
@@ -179,9 +178,8 @@ class Explanation:
         return f'<figure style="margin: 0 0 2em">{self.as_html()}<figcaption>{caption}</figcaption></figure>'
 
     def __repr__(self, colour: bool = False) -> str:
-        first, *rest = map(
-            printable, [f"{self.id}: {self.headline}", *self.as_text().split("\n"), self.trust, f"({self.cost})"]
-        )
+        lines = [f"{self.id}: {self.headline}", *self.as_text().split("\n"), self.trust, f"({self.cost})"]
+        first, *rest = map(printable, lines)
         return "\n  ".join(filter(None, [first, self.in_colour() if colour else "", *rest]))
 
     def __str__(self) -> str:

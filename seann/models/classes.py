@@ -80,7 +80,12 @@ def _published(model: Any, width: int) -> list[list[str]]:
         return [[name.partition(",")[0] for name in names], names] if len(names) == width else []
     if not (isinstance(model, NamedModel) and model.pretrained and not model.weights and width == 1000):
         return []
+    return list(imagenet_names("imagenet-1k"))
+
+
+def imagenet_names(subset: str) -> tuple[list[str], list[str]]:
+    """Its classes, in a word or two and as WordNet ids."""
     from timm.data import ImageNetInfo
 
-    info = ImageNetInfo()
-    return [[text.partition(",")[0] for text in info.label_descriptions()], info.label_names()]
+    info = ImageNetInfo(subset)
+    return [text.partition(",")[0] for text in info.label_descriptions()], info.label_names()

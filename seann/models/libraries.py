@@ -15,6 +15,8 @@ from seann.basics.errors import InputError, blame
 from seann.basics.spelling import hint
 from seann.config.tasks import Task
 from seann.models import hub
+from seann.models.architectures import torchvision_weights
+from seann.models.classes import imagenet_names
 from seann.models.fitted import read_model
 from seann.models.targets import classes_of
 
@@ -42,13 +44,12 @@ class _Timm(Described):
     reads_text = False
 
     def classes(self) -> list[Any] | None:
-        from timm.data import ImageNetInfo, infer_imagenet_subset
+        from timm.data import infer_imagenet_subset
 
         if names := self.model.pretrained_cfg.get("label_names"):
             return list(names)
-        if (subset := infer_imagenet_subset(self.model)) is None:
-            return None
-        return [text.partition(",")[0] for text in ImageNetInfo(subset).label_descriptions()]
+        subset = infer_imagenet_subset(self.model)
+        return None if subset is None else imagenet_names(subset)[0]
 
     def preprocess(self) -> Preprocess:
         from timm.data import create_transform, resolve_data_config
@@ -139,7 +140,7 @@ def _named(name: str) -> Described:
     if architecture not in models.list_models(models):
         known = [*timm.list_pretrained(), *models.list_models(models)]
         raise InputError(f"timm and torchvision have no such model; {hint(own, known)} An id on the hub is owner/name")
-    weights = models.get_model_weights(architecture)[version.upper() or "DEFAULT"]
+    weights = torchvision_weights(own)
     return _Torchvision(models.get_model(architecture, weights=weights), weights)
 
 

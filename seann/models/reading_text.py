@@ -27,9 +27,8 @@ class TextClassifier(nn.Module):
         """Texts of like length pass together, padded on the right, where padding moves no token's place."""
         tokens = self._tokens(texts)
         lengths = torch.tensor([len(own) for own in tokens["input_ids"]])
-        can_pad = (
-            self.tokenizer.pad_token_id is not None and self.tokenizer.pad_token_id == self.network.config.pad_token_id
-        )
+        padding = self.tokenizer.pad_token_id
+        can_pad = padding is not None and padding == self.network.config.pad_token_id
         size = max(1, _TOKENS_AT_ONCE // max(1, int(lengths.max()))) if can_pad else 1
         logits = torch.empty(len(texts), self.network.config.num_labels, device=self.network.device)
         order = lengths.argsort(stable=True)

@@ -16,9 +16,8 @@ from seann.models.wrapping import estimator_of
 def classes_of(model: Any) -> list[Any] | None:
     """An estimator's own labels, in the order of its outputs."""
     classes = getattr(estimator_of(model), "classes_", None)
-    return (
-        None if classes is None or (isinstance(classes, list) and np.ndim(classes[0])) else np.asarray(classes).tolist()
-    )
+    has_several_outputs = isinstance(classes, list) and np.ndim(classes[0]) > 0
+    return None if classes is None or has_several_outputs else np.asarray(classes).tolist()
 
 
 def as_places(targets: Tensor) -> Tensor:

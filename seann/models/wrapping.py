@@ -103,9 +103,8 @@ class Estimator(nn.Module):
 
     def predicted(self, inputs: Tensor) -> Tensor | None:
         """Its own answers, which its scores need not show: classes by their places (N,), or labels (N, K)."""
-        if self.method not in _SCORING or not (
-            hasattr(self.estimator, "predict") and hasattr(self.estimator, "classes_")
-        ):
+        names_classes = hasattr(self.estimator, "predict") and hasattr(self.estimator, "classes_")
+        if self.method not in _SCORING or not names_classes:
             return None
         answers = np.asarray(self._ask("predict", inputs))
         if answers.shape[1:] > (1,):

@@ -24,6 +24,7 @@ _OTHER_MODELS = {
     "answers": ["{kind: huggingface, name: HuggingFaceTB/SmolLM2-135M-Instruct}"],
     "arrays": [_OWN_NETWORK],
 }
+_ONE_LINE: dict[str, Any] = {"allow_unicode": True, "sort_keys": False, "width": 1_000_000}
 _COMMENTS = {
     "kind": "how it is read",
     "target_col": "the column to predict: check this",
@@ -47,10 +48,7 @@ def draft(path: Path | None, target: str | None) -> str:
             f"samples: {16 if is_pictures or data['kind'] == 'answers' else 128} # to explain, or all",
             "",
             "data:",
-            *(
-                f"  {key}: {_inline(value)}" + f" # {_COMMENTS.get(key)}" * (key in _COMMENTS)
-                for key, value in data.items()
-            ),
+            *(_commented(key, value) for key, value in data.items()),
             "",
             "# The model to explain. The lines below it show others.",
             f"model: {_inline(model)}",
@@ -63,13 +61,15 @@ def draft(path: Path | None, target: str | None) -> str:
     )
 
 
+def _commented(key: str, value: Any) -> str:
+    line = f"  {key}: {_inline(value)}"
+    return f"{line} # {_COMMENTS[key]}" if key in _COMMENTS else line
+
+
 def _inline(value: Any) -> str:
     """On one line, with whatever quotes and escapes a user's text needs."""
     style = '"' if isinstance(value, str) and not value.isprintable() else None
     return yaml.safe_dump([value], default_flow_style=True, default_style=style, **_ONE_LINE).strip()[1:-1]
-
-
-_ONE_LINE: dict[str, Any] = {"allow_unicode": True, "sort_keys": False, "width": 1_000_000}
 
 
 def _section(key: str, comment: str, defaults: Any) -> list[str]:

@@ -104,9 +104,8 @@ def _row_times(model: Predictor, features: FeatureSpace, inputs: Tensor) -> RowT
         return min(times) / len(batch)
 
     forward = seconds(False) * (_SHORTENED_ROW if features.most_rows else 1)
-    return RowTimes(
-        forward, _GRADIENT_ROW * forward if is_large(inputs) else seconds(not model.findings.gradient_fault)
-    )
+    gradient = _GRADIENT_ROW * forward if is_large(inputs) else seconds(not model.findings.gradient_fault)
+    return RowTimes(forward, gradient)
 
 
 class _Rehearsal:
@@ -140,19 +139,7 @@ class _Rehearsal:
 
     def of_metrics(self, masks: Tensor | None, explaining: Cost) -> dict[str, Cost]:
         """The first method's maps pay for what all share, and the second's stand for the rest."""
-        batches = [
-            Batch(
-                self.stand_in,
-                own,
-                self.inputs[rows],
-                self.labels[rows],
-                self.ids[: len(rows)],
-                None if masks is None else masks[rows],
-                0,
-                self._explain_again,
-            )
-            for rows, own in self.features.groups(self.inputs)
-        ]
+        batches = [self._batch(*group, masks) for group in self.features.groups(self.inputs)]
         explained = [
             [Explained(batch, name, self.maps[: len(batch.ids), : batch.features.n]) for batch in batches]
             for name in ("first", "second")
@@ -161,14 +148,13 @@ class _Rehearsal:
         for key, entry in self.config.metrics.items():
             metric, self.times_explained = Metric(key, entry, self.stand_in, self.context, {}), 0
             first, second = (total(self._cost(partial(metric, own)) for own in maps) for maps in explained)
-            costs[key] = total(
-                [
-                    first,
-                    second.times(len(self.config.methods) - 1),
-                    explaining.times(self.times_explained / len(batches)),
-                ]
-            )
+            again = explaining.times(self.times_explained / len(batches))
+            costs[key] = total([first, second.times(len(self.config.methods) - 1), again])
         return costs
+
+    def _batch(self, rows: Tensor, features: FeatureSpace, masks: Tensor | None) -> Batch:
+        samples = self.inputs[rows], self.labels[rows], self.ids[: len(rows)], None if masks is None else masks[rows]
+        return Batch(self.stand_in, features, *samples, seed=0, explain=self._explain_again)
 
     def _explain_again(self, model: Predictor, inputs: Tensor, labels: Tensor) -> Callable[[str], Tensor]:
         self.times_explained += 1

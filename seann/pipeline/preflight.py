@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 
 from seann import store
@@ -32,7 +31,7 @@ from seann.pipeline.config import Config
 from seann.pipeline.forecast import forecast
 from seann.pipeline.preflight_process import Answer, HeldOut
 from seann.pipeline.steps import data as data_step
-from seann.pipeline.steps.network import checked_predictor, require_examples, some_rows, starting_network
+from seann.pipeline.steps.network import checked_predictor, features_of, require_examples, some_rows, starting_network
 from seann.pipeline.steps.settings import DataSettings
 from seann.pipeline.study import Experiment
 from seann.pipeline.watching import Watch
@@ -67,8 +66,7 @@ def check(config: Config, data_files: Sequence[str] = ()) -> Checked:
     ):
         if uses and not data.labelled:
             raise InputError(f"{key}: this needs labels, and {config.data.path or 'the data'} has none")
-    layout = {name: np.asarray(value) for name, value in data.layout(config.features).items()}
-    features = config.modality.features(layout, torch.device("cpu"))
+    features = features_of(data, config.modality, config.features)
     if isinstance(config.model, OwnModel):  # it is built to fit, so it would take any order of axes
         with blame("data"):
             features.require_layout(())

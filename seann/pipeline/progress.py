@@ -56,9 +56,8 @@ class Progress:
         done = self.done_seconds + under_way
         pace = (now - self.started + _PRIOR_SECONDS) / (done + _PRIOR_SECONDS)
         left = pace * (self.planned_seconds - done)
-        return State(
-            done / self.planned_seconds, max(1, left), ", ".join(list(dict.fromkeys(doing))[:3]) or "starting jobs"
-        )
+        named = ", ".join(list(dict.fromkeys(doing))[:3])
+        return State(done / self.planned_seconds, max(1, left), named or "starting jobs")
 
     def _written(self, path: str) -> float | None:
         """When, if it was in this run."""

@@ -17,6 +17,7 @@ from seann.pipeline.config import Config, Name, Seed
 from seann.pipeline.experiment import as_written, complete, name_after, read_file
 
 Names = Annotated[list[str], BeforeValidator(lambda given: given if isinstance(given, list) else str(given).split(","))]
+Experiments = Annotated[dict[Name, dict[str, Any] | None], Field(min_length=1, max_length=MOST_ENTRIES)]
 
 
 class Replicates(Section):
@@ -32,9 +33,7 @@ class Replicates(Section):
 class Design(Replicates):
     """The keys that make a config a study."""
 
-    experiments: Annotated[dict[Name, dict[str, Any] | None], Field(min_length=1, max_length=MOST_ENTRIES)] | None = (
-        None
-    )
+    experiments: Experiments | None = None
     only: Names | None = None
     skip: Names = []
 

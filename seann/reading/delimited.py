@@ -15,7 +15,7 @@ from pandas.io.common import get_handle, infer_compression
 from seann.basics.errors import InputError
 from seann.reading.rows import (
     HEADER_WITHIN,
-    MAX_BYTES,
+    MOST_BYTES,
     Row,
     header_of,
     table_of,
@@ -29,7 +29,7 @@ _END = "\uffff"  # no character of any text
 
 def read(path: Path, key: str | None, encoding: str | None, survey: Survey) -> pd.DataFrame:
     with get_handle(path.absolute(), "rb", compression=infer_compression(path.name, "infer"), is_text=False) as file:
-        content = file.handle.read(MAX_BYTES + 1)
+        content = file.handle.read(MOST_BYTES + 1)
     within_limits(size=len(content))
     if not content.strip():
         raise InputError("the file is empty")

@@ -15,7 +15,7 @@ from seann.basics.errors import InputError
 from seann.basics.spelling import hint
 from seann.reading.survey import Survey
 
-MAX_BYTES, MAX_ROWS, MAX_COLUMNS, MAX_FIELDS = 500_000_000, 1_000_000, 2_000, 100_000_000
+MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_FIELDS = 500_000_000, 1_000_000, 2_000, 100_000_000
 HEADER_WITHIN = 50  # lines
 _BLANKS = " \t\n\0\xa0\u200b\ufeff\u3000"
 
@@ -28,10 +28,10 @@ def plain(name: object) -> str:
 
 
 def within_limits(size: int = 0, rows: int = 0, columns: int = 0) -> None:
-    if size > MAX_BYTES or rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > MAX_FIELDS:
+    if size > MOST_BYTES or rows > MOST_ROWS or columns > MOST_COLUMNS or rows * columns > MOST_FIELDS:
         raise InputError(
-            f"the table is past the limit of {MAX_BYTES // 10**6} MB unpacked, {MAX_ROWS:,} rows, {MAX_COLUMNS:,} "
-            f"columns or {MAX_FIELDS:,} cells; use a sample of it"
+            f"the table is past the limit of {MOST_BYTES // 10**6} MB unpacked, {MOST_ROWS:,} rows, {MOST_COLUMNS:,} "
+            f"columns or {MOST_FIELDS:,} cells; use a sample of it"
         )
 
 

@@ -14,7 +14,7 @@ from seann.basics.errors import InputError
 from seann.basics.spelling import hint
 from seann.config.sections import SheetData
 from seann.reading import delimited
-from seann.reading.rows import MAX_COLUMNS, Row, distinct_names, header_of, plain, table_of, within_limits
+from seann.reading.rows import MOST_COLUMNS, Row, distinct_names, header_of, plain, table_of, within_limits
 from seann.reading.survey import Survey, some
 
 TEXT = pd.StringDtype("pyarrow")
@@ -81,7 +81,7 @@ def _workbook(path: Path, key: str | None, wanted: str | None, survey: Survey) -
     def rows(sheet: Any) -> Iterator[Row]:
         sheet.reset_dimensions()  # some programs store wrong ones
         for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-            within_limits(rows=line // 2, columns=len(values) if any(values[MAX_COLUMNS:]) else 1)
+            within_limits(rows=line // 2, columns=len(values) if any(values[MOST_COLUMNS:]) else 1)
             values = (value.total_seconds() if isinstance(value, timedelta) else value for value in values)
             yield line, ["" if value is None else str(value) for value in values]
 

@@ -54,15 +54,15 @@ def verdict(summary: pd.DataFrame, pairs: pd.DataFrame) -> Iterator[str]:
         return
     first, second = in_order(scored)[:2]
     outcomes = _against(scored, pairs, first, second)
-    if outcomes["better"]:
-        yield f"{first} ranks best over the metrics, and {second} is the runner-up."
+    if len(outcomes["better"]) > len(outcomes["worse"]):
+        yield f"“{first}” ranks best over the metrics, and “{second}” is the runner-up."
     else:
-        yield f"There is no clear winner: {first} ranks best, but never significantly ahead of {second}."
+        yield f"There is no clear winner: “{first}” has the best mean rank, and “{second}” is as good."
     phrases = {"better": "significantly better on {}", "worse": "significantly worse on {}", "tie": "tied on {}"}
     said = [phrases[outcome].format(_listed(metrics)) for outcome, metrics in outcomes.items() if metrics]
-    yield f"Against {second}, it is {'; '.join(said)}."
+    yield f"Against “{second}”, it is {'; '.join(said)}."
     if flattering := list(scored.loc[(scored["method"] == first) & scored["optimised"], "metric"]):
-        yield f"But {first} optimises {_listed(flattering)}, which therefore flatter it."
+        yield f"But “{first}” optimises {_listed(flattering)}, so judge it by the other metrics."
         yield _without(scored[~scored["metric"].isin(flattering)], pairs)
 
 
@@ -76,12 +76,12 @@ def _against(scored: pd.DataFrame, pairs: pd.DataFrame, first: str, second: str)
 
 def _without(others: pd.DataFrame, pairs: pd.DataFrame) -> str:
     if others.empty:
-        return "Add a metric that it doesn't optimise before you trust that."
+        return "This run has none: add one."
     said = [
-        f"{lead.winner} leads on {metric}" + ", though not significantly" * (not lead.is_significant)
+        f"“{lead.winner}” leads on {metric}" + ", though not significantly" * (not lead.is_significant)
         for metric, lead in leads(others, pairs).items()
     ]
-    return f"Of the other metrics, {'; '.join(said)}."
+    return f"There, {'; '.join(said)}."
 
 
 def _listed(names: Sequence[str]) -> str:

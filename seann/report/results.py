@@ -140,26 +140,21 @@ class Results:
 
     def costs(self) -> pd.DataFrame:
         """For each method: model rows and seconds a sample, its input maps included, and its degenerate maps."""
-        own, is_kept = {}, np.isin(np.arange(self._starts[-1]), self._rows[~self.left_out])
-        for method, paths in self.files["maps"].items():
-            own[method] = np.zeros(4)
-            for shard, own_rows in zip(map(store.Artifact, paths), np.split(is_kept, self._starts[1:-1]), strict=True):
-                values = shard["values"][own_rows]
-                low, high = values.min(1), values.max(1)
-                own[method] += shard["rows"], shard["seconds"], np.sum(low == high), np.sum((low < high) & (high <= 0))
+        own = pd.DataFrame([self._own_cost(method) for method in self.methods], self.methods)
 
         def behind(method: str) -> set[str]:
             return {method}.union(*map(behind, self.outline.sources[method]))
 
-        rows = [
-            (
-                method,
-                *(np.sum([own[part][:2] for part in sorted(behind(method))], 0) / self._starts[-1]),
-                *own[method][2:].astype(int),
-            )
-            for method in self.methods
-        ]
-        return pd.DataFrame(rows, columns=["method", "rows", "seconds", "constant_maps", "negative_maps"])
+        whole = [own.loc[sorted(behind(method)), ["rows", "seconds"]].sum() for method in self.methods]
+        each = pd.DataFrame(whole, self.methods) / self._starts[-1]
+        return own.assign(**each).reset_index(names="method")
+
+    def _own_cost(self, method: str) -> dict[str, float]:
+        shards = [store.Artifact(path) for path in self.files["maps"][method]]
+        ranges = np.hstack([(values.min(1), values.max(1)) for values in (shard["values"] for shard in shards)])
+        low, high = ranges[:, self._rows[~self.left_out]]
+        spent = {name: sum(float(shard[name]) for shard in shards) for name in ("rows", "seconds")}
+        return spent | {"constant_maps": np.sum(low == high), "negative_maps": np.sum((low < high) & (high <= 0))}
 
     def colour(self, method: str) -> str:
         return _COLOURS[(self.all_methods or self.methods).index(method) % len(_COLOURS)]

@@ -16,9 +16,8 @@ def as_text(summary: pd.DataFrame, claims: pd.DataFrame, failed: Mapping[str, st
         lines.append("† the method optimises this score, so judge it by the others")
     if summary["undefined"].any():
         lines.append("An undefined score counts as the worst, unless no method has a score for that sample.")
-    named = ", ".join(f"{sample!r} ({where})" for sample, where in list(failed.items())[:5]) + ", ..." * (
-        len(failed) > 5
-    )
+    named = ", ".join(f"{sample!r} ({where})" for sample, where in list(failed.items())[:5])
+    named += ", ..." * (len(failed) > 5)
     lines.append(f"Samples left out: {len(failed)}" + f", for NaN or infinity from the model: {named}" * bool(failed))
     if len(ranks := tables.mean_ranks(summary)):
         lines += ["", "Mean rank over the experiments", _ranks(ranks)]

@@ -122,6 +122,5 @@ class Chain:
         weak += heights[sizes == 1] @ self.terms[sizes == 1]
         groups = (sizes > 1) & (heights > 0)
         constant += heights[(sizes > 1) & ~groups] @ _hits(self.subsets, self.terms[(sizes > 1) & ~groups]).mean(0)
-        return Structure(
-            self.terms[groups], heights[groups], weak, constant, merits[self.spread] + self._prior(sizes).sum()
-        )
+        merit = merits[self.spread] + self._prior(sizes).sum()
+        return Structure(self.terms[groups], heights[groups], weak, constant, merit)

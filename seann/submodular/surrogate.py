@@ -124,9 +124,8 @@ def _most_telling(
     n = asked.shape[1]
     candidates = _random_sets(n, count, rng)
     # A feature that stands in for others shows only where all of those are missing.
-    for candidate, guess in zip(
-        candidates[: _CANDIDATES // 2], rng.integers(len(guesses), size=_CANDIDATES), strict=False
-    ):
+    drawn = rng.integers(len(guesses), size=_CANDIDATES)
+    for candidate, guess in zip(candidates[: _CANDIDATES // 2], drawn, strict=False):
         own = guesses[guess]
         strengths = own.weak + own.heights @ own.terms
         candidate &= strengths < 0.4 * strengths.max()
@@ -158,8 +157,7 @@ def _averaged(guesses: list[Structure], r2: float, subsets: Sets, responses: Arr
     dsf = DSF(layers, [np.zeros_like(layer[:, :1]) for layer in layers], (1, 1), "cap")
     modular, constant = np.mean([guess.weak for guess in guesses], 0), np.mean([guess.constant for guess in guesses])
     fitted, best = FittedDSF(dsf, modular, float(constant), [], r2, subsets, responses), guesses[0]
-    strong = [
-        term for term in np.argsort(-best.heights) if best.heights[term] > _WEAK_GROUP * np.abs(fitted.credit).max()
-    ]
+    weakest = _WEAK_GROUP * np.abs(fitted.credit).max()
+    strong = [term for term in np.argsort(-best.heights) if best.heights[term] > weakest]
     fitted.groups = [np.flatnonzero(best.terms[term]).tolist() for term in strong]
     return fitted

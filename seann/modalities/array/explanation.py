@@ -25,9 +25,13 @@ class ArrayExplanation(Explanation):
         return Tiling(self.sample.shape, self.by_feature.shape[self.separate_channels :], self.separate_channels)
 
     @property
+    def _densities(self) -> np.ndarray:
+        return self.by_feature.ravel() / self.tiling.relative_sizes
+
+    @property
     def values(self) -> np.ndarray:
         """(*size) or, where channels are separate, (C, *size): each place has its cell's value."""
-        planes = (self.by_feature.ravel() / self.tiling.relative_sizes)[self.tiling.owner].astype(np.float32)
+        planes = self._densities[self.tiling.owner].astype(np.float32)
         return planes if self.separate_channels else planes[0]
 
     def draw(self, figure: Figure) -> None:
@@ -51,7 +55,7 @@ class ArrayExplanation(Explanation):
     def _slices(self, figure: Figure, scale: PowerNorm) -> AxesImage:
         drawing, axes = Slices(self.tiling), figure.add_subplot()
         figure.set_size_inches(8, 7)
-        cells = np.append(self.by_feature.ravel() / self.tiling.relative_sizes, np.nan)
+        cells = np.append(self._densities, np.nan)
         axes.imshow(drawing.picture(self.sample).mean(2), "gray")
         axes.set_axis_off()
         return axes.imshow(cells[drawing.owner], "inferno", scale, alpha=0.7)

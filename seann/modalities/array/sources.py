@@ -85,7 +85,7 @@ class NpzFile(Source):
             self.arrays = {name: _StoredArray(archive, name) for name in (*Part._fields, "split") if name in names}
         self.count, self.ignored = self.arrays["inputs"].shape[0], [name for name in names if name not in self.arrays]
         for name in self.ignored:
-            if f"{name.lower()}s" in (*Part._fields, "splitss") or name.lower() in (*Part._fields, "split", "splits"):
+            if name.lower().removesuffix("s") in ("input", "label", "mask", "split"):
                 raise InputError(f"is the array {name!r} meant as `labels`, `masks` or `split`? Give it that name")
         for name, array in self.arrays.items():
             if array.shape[0] != self.count:
@@ -139,7 +139,6 @@ class TorchDatasets(Source):
 def _as_array(value: Any) -> np.ndarray:
     if hasattr(value, "detach"):
         value = value.detach().cpu()
-        value = (
-            value.float() if value.is_floating_point() and value.element_size() < 4 else value
-        )  # NumPy has no bfloat16
+        if value.is_floating_point() and value.element_size() < 4:  # NumPy has no bfloat16
+            value = value.float()
     return np.asarray(value)

@@ -8,6 +8,8 @@ from scipy.ndimage import gaussian_filter
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from seann.basics.batching import spans
+
 SIDE = 32
 # Correlations of grey thumbnails. Two pairs of trousers can reach 0.99, but not in their fine detail too.
 _COPY, _COPY_IN_DETAIL = 0.99, 0.95
@@ -43,15 +45,14 @@ def find(thumbnails: list[Thumbnail], labels: np.ndarray) -> Groups:
     pairs, mirrored = _candidates(grey)
     own, other = pairs.T
     other_tint = np.where(mirrored[:, None, None, None], tint[other, :, ::-1], tint[other])
-    fits = (np.abs(tint[own] - other_tint).max((1, 2, 3)) <= _TINT) & ~(
-        mirrored & (labels[own] != labels[other]).any(1)
-    )
+    has_same_tint = np.abs(tint[own] - other_tint).max((1, 2, 3)) <= _TINT
+    has_other_label = (labels[own] != labels[other]).any(1)
+    fits = has_same_tint & ~(mirrored & has_other_label)
     crowded = np.bincount(own, minlength=len(grey)) > _CROWD
     pairs, mirrored = pairs[fits], mirrored[fits]
-    is_copy = np.concatenate(
-        [np.empty(0, bool)]
-        + [_are_copies(grey, pairs[at : at + 4096], mirrored[at : at + 4096]) for at in range(0, len(pairs), 4096)]
-    )
+    is_copy = np.empty(len(pairs), bool)
+    for part in spans(len(pairs), 4096):
+        is_copy[part] = _are_copies(grey, pairs[part], mirrored[part])
     copies = _components(pairs[is_copy], len(grey))
     alike = _components(pairs[is_copy | ~crowded[pairs].any(1)], len(grey))
     chained = np.bincount(alike)[alike] > _CROWD  # likeness that has run from one picture to the next

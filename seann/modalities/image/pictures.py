@@ -12,7 +12,7 @@ from pillow_heif import register_heif_opener
 
 from seann.basics.errors import InputError, blame
 
-MAX_PIXELS = 64_000_000
+MOST_PIXELS = 64_000_000
 # Pillow knows more, but hands PostScript to another program.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "AVIF", "HEIF", "JPEG2000", "PPM", "QOI", "PCX", "TGA")
 register_heif_opener()
@@ -24,8 +24,8 @@ def _open(path: Path) -> Any:
         picture = Image.open(path, formats=[name for name in _FORMATS if name in Image.OPEN])
     except UnidentifiedImageError:
         raise InputError("this is no picture that we can read; convert it to PNG or JPEG, or move it away") from None
-    if picture.width * picture.height > MAX_PIXELS:
-        raise InputError(f"{picture.width} x {picture.height} pixels is past the limit of {MAX_PIXELS:,}")
+    if picture.width * picture.height > MOST_PIXELS:
+        raise InputError(f"{picture.width} x {picture.height} pixels is past the limit of {MOST_PIXELS:,}")
     if picture.format == "TIFF":
         _refuse_bands(picture)
     return picture

@@ -84,9 +84,8 @@ class _Pictures(Dataset):
         return np.where(self.masks(indices)[:, None], pattern, self.unmarked(indices))
 
     def unmarked(self, indices: np.ndarray) -> np.ndarray:
-        return np.array([self.cropping.pixels(self.picture(index)) for index in indices], np.uint8).reshape(
-            -1, *self.shape
-        )
+        pixels = [self.cropping.pixels(self.picture(index)) for index in indices]
+        return np.array(pixels, np.uint8).reshape(-1, *self.shape)
 
     def layout(self, settings: FeatureSettings) -> dict[str, Any]:
         limits = self.cropping.inputs(np.array([0, 255]).reshape(2, 1, 1, 1))

@@ -1,5 +1,6 @@
 """A table in memory or in a file, with the rows that its removed columns are drawn from."""
 
+from numbers import Number
 from pathlib import Path
 from typing import Any
 
@@ -34,17 +35,17 @@ class TableCase(Case):
     def __init__(self, request: Request, inputs: Any) -> None:
         table, others = _tables(request, inputs)
         self.ids = list(table.index) if request.is_explaining else range(len(table))
-        self._count, self._columns = len(table), request.columns
+        self._count = len(table)
         if others is None:
             _require_meaning_of_zero(table, request)
         rows = table if others is None else _joined(table, others, request.seed)
         self._codes, self._rows = Codes.of(rows)
         is_numbers = all(dtype.kind in "biuf" for dtype in rows.dtypes) and not rows.isna().any(axis=None)
         is_frame = isinstance(inputs, (pd.DataFrame, pd.Series, Path))
-        can_be_coded = (
-            others is not None and request.columns is None and not isinstance(request.source.model, nn.Module)
-        )
-        if can_be_coded and not (is_numbers and (request.needs_numbers or not is_frame)):
+        is_torch = isinstance(request.source.model, nn.Module)
+        can_be_coded = others is not None and request.columns is None and not is_torch
+        stays_numbers = is_numbers and (request.needs_numbers or not is_frame)
+        if can_be_coded and not stays_numbers:
             try:
                 self._take_records(request, is_frame)
                 return
@@ -84,10 +85,11 @@ class TableCase(Case):
         names, data = self._names, self._codes.shown(self._rows[places])
         if self.features.n < len(names):  # a feature of several inputs is shown by its largest
             parts = [np.flatnonzero(self.features.owner == feature) for feature in range(self.features.n)]
-            data = [
-                [row[own[0]] if len(own) == 1 else names[max(own, key=row.__getitem__)] for own in parts]
-                for row in data
-            ]
+
+            def shown(row: list[Any], own: np.ndarray) -> Any:
+                return row[own[0]] if len(own) == 1 else self._names[max(own, key=row.__getitem__)]
+
+            data = [[shown(row, own) for own in parts] for row in data]
             names = [" + ".join(names[place] for place in own) for own in parts]
         return [TableExplanation(features=names, data=row, **own) for row, own in zip(data, found, strict=True)]
 
@@ -100,13 +102,9 @@ def _tables(request: Request, inputs: Any) -> tuple[pd.DataFrame, pd.DataFrame |
     if background is None:
         return table, table if isinstance(inputs, Path) and len(table) >= 20 else None
     with blame("background"):
-        others = _as_frame(
-            np.full((1, table.shape[1]), background)
-            if np.isscalar(background) and not isinstance(background, str)
-            else background,
-            "rows",
-            request,
-        )
+        if isinstance(background, Number):
+            background = np.full((1, table.shape[1]), background)
+        others = _as_frame(background, "rows", request)
         is_named = not isinstance(table.columns, pd.RangeIndex) and not isinstance(others.columns, pd.RangeIndex)
         if is_named and (missing := [name for name in table if name not in others]):
             raise InputError(f"it lacks the columns {missing}")

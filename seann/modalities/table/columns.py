@@ -13,7 +13,7 @@ from seann.reading.fields import MAYBE_MISSING, MISSING, Fields
 from seann.reading.numbers import Numbers
 from seann.reading.survey import Survey
 
-MAX_CATEGORIES = 32  # the rarer ones share one input
+MOST_CATEGORIES = 32  # the rarer ones share one input
 _KEYS = {"categorical_cols": "category", "datetime_cols": "date", "numeric_cols": "number"}
 _NAMES_ROWS = re.compile(
     r"(?i:column \d+|unnamed: \d+|__index_level_\d+__|index|row.?(n|num|number)?|#|(.*[ _.-])?id)|.*[a-z]I[dD]"
@@ -93,7 +93,7 @@ def _column(column: pd.Series, kind: str | None, data: TableData, survey: Survey
 
 def _refuse_unread_numbers(fields: Fields) -> None:
     """Many distinct values that are mostly digits, such as 5'11" or 1h 30m, would make poor categories."""
-    if len(fields.texts) > MAX_CATEGORIES and not _NAMES_ROWS.fullmatch(str(fields.texts.name)):
+    if len(fields.texts) > MOST_CATEGORIES and not _NAMES_ROWS.fullmatch(str(fields.texts.name)):
         digits, letters = (fields.texts.str.count(kind).to_numpy(int) for kind in ("[0-9]", "[A-Za-z]"))
         starts_so = fields.match(r"[^A-Za-z]*[0-9].*|.*[0-9][.,][0-9].*")
         if fields.mostly(numeric := (digits >= letters) & starts_so):
@@ -120,7 +120,7 @@ def _why_no_feature(values: pd.Series, is_declared: bool) -> str | None:
         return None
     by_name = bool(_NAMES_ROWS.fullmatch(str(values.name)))
     if kind_of(values) == "category":
-        apart = (by_name or len(values) > MAX_CATEGORIES) and len(values.cat.categories) == len(values)
+        apart = (by_name or len(values) > MOST_CATEGORIES) and len(values.cat.categories) == len(values)
         return "it differs in every row (to keep it, list it in `categorical_cols`)" if apart else None
     counts_up = values.min() in (0, 1) and values.max() - values.min() == len(values) - 1 and len(values) >= 10
     if (by_name or counts_up) and (values % 1 == 0).all() and values.is_unique:

@@ -9,14 +9,14 @@ import pyarrow as pa
 from seann.basics.errors import InputError, blame
 from seann.modalities.table import TableData, as_written, columns
 from seann.modalities.table.codes import Codes
-from seann.modalities.table.columns import MAX_CATEGORIES
+from seann.modalities.table.columns import MOST_CATEGORIES
 from seann.modalities.table.footers import without_footers
 from seann.reading import sheets, targets
 from seann.reading.splits import split, strata
 from seann.reading.survey import Survey, some
 from seann.reading.targets import Targets
 
-MAX_INPUT_VALUES = 100_000_000
+MOST_INPUT_VALUES = 100_000_000
 _KEEP_APART = "list the column in `categorical_cols`"
 
 
@@ -37,8 +37,15 @@ def prepare(data: TableData, seed: int, survey: Survey | None = None) -> dict[st
         "train": ~test,
         "test": test,
         "names": np.array(list(features)),
-        "background": np.random.default_rng(seed).permutation(np.flatnonzero(~test))[: data.background],
+        "background": _background(np.flatnonzero(~test), labels, data.background, seed),
     }
+
+
+def _background(train: np.ndarray, labels: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Random rows that are spread evenly over the target. A few that are drawn freely can miss a class."""
+    shuffled, count = np.random.default_rng(seed).permutation(train), min(count, len(train))
+    by_target = shuffled[np.argsort(labels.reshape(len(labels), -1)[shuffled, 0], kind="stable")]
+    return by_target[((np.arange(count) + 0.5) * len(train) / count).astype(int)]
 
 
 def _as_they_are(features: dict[str, pd.Series]) -> dict[str, Any]:
@@ -51,8 +58,8 @@ def _encoded(features: dict[str, pd.Series], train: np.ndarray, survey: Survey) 
     parts: list[np.ndarray] = []
     for values in features.values():
         parts.append(_encode(values, train, survey))
-        if sum(part.size for part in parts) > MAX_INPUT_VALUES:
-            raise InputError(f"once its categories are encoded, the table is past {MAX_INPUT_VALUES:,} values")
+        if sum(part.size for part in parts) > MOST_INPUT_VALUES:
+            raise InputError(f"once its categories are encoded, the table is past {MOST_INPUT_VALUES:,} values")
     owner = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
     inputs, parts = np.concatenate(parts, axis=1), []
     dates = {name: own.dt for name, own in features.items() if columns.kind_of(own) == "date"}
@@ -99,9 +106,8 @@ def _read(data: TableData, survey: Survey) -> tuple[np.ndarray, dict[str, pd.Ser
     else:
         found = targets.of_values([features.pop(name) for name in wanted], data.task)
     if not features:
-        reasons = "".join(
-            f"; {name!r} is left out, as {why}" for name, why in list(survey.columns_left_out.items())[:5]
-        )
+        left_out = list(survey.columns_left_out.items())[:5]
+        reasons = "".join(f"; {name!r} is left out, as {why}" for name, why in left_out)
         raise InputError(f"no column is left to explain{reasons}")
     return np.flatnonzero(known), features, found
 
@@ -119,9 +125,8 @@ def _encode(values: pd.Series, train: np.ndarray, survey: Survey) -> np.ndarray:
         return _one_hot(values, train, survey)
     if columns.kind_of(values) == "date":
         when = values.dt
-        parts = pd.DataFrame(
-            dict(enumerate([when.year, when.month, when.day, when.day_of_week, when.hour + when.minute / 60]))
-        )
+        hour = when.hour + when.minute / 60
+        parts = pd.concat([when.year, when.month, when.day, when.day_of_week, hour], axis=1, ignore_index=True)
     else:
         parts = values.to_frame()
     parts = parts.astype(float).fillna(parts[train].median()).fillna(0)
@@ -135,9 +140,9 @@ def _one_hot(values: pd.Series, train: np.ndarray, survey: Survey) -> np.ndarray
     codes = pd.factorize(values)[0] + 1  # by first appearance, so that spelling can't reorder the inputs
     counts = np.bincount(codes[train], minlength=codes.max() + 1)
     own = np.flatnonzero(counts)
-    crowded = len(own) >= MAX_CATEGORIES
+    crowded = len(own) >= MOST_CATEGORIES
     if crowded:
-        own = np.sort(np.argsort(counts, kind="stable")[1 - MAX_CATEGORIES :])
+        own = np.sort(np.argsort(counts, kind="stable")[1 - MOST_CATEGORIES :])
         survey.notes.append(f"column {values.name!r}: all but its {len(own)} commonest categories count as one")
     places = np.full(len(counts), len(own))
     places[own] = np.arange(len(own))

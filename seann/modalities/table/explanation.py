@@ -60,9 +60,8 @@ class TableExplanation(Explanation):
             height = 4.5 if kind == "dependence" else plots.height_for(len(table.names))
             figure.set_size_inches(12 if kind == "overview" else 7, height)
             if kind == "dependence":
-                plots.dependence(
-                    figure.add_subplot(), table, table.strongest[0] if column is None else table.names.index(column)
-                )
+                place = table.strongest[0] if column is None else table.names.index(column)
+                plots.dependence(figure.add_subplot(), table, place)
             else:
                 drawn = [draw for draw in (plots.importance, plots.beeswarm) if kind in ("overview", draw.__name__)]
                 for draw, axes in zip(drawn, figure.subplots(1, len(drawn), squeeze=False)[0], strict=True):

@@ -19,9 +19,7 @@ _MIXTURES = 500
 
 class Shortcut(NamedTuple):
     last_step: Any
-    rows: (
-        np.ndarray
-    )  # as the last step takes them, but grouped by column, and with a zero for each column that has none
+    rows: np.ndarray  # as the last step takes them, but grouped by column. A column without any has one zero
     owner: list[int]  # the column of each of their values
     order: np.ndarray  # where each of the last step's inputs lies in `rows`
     is_sparse: bool
@@ -47,27 +45,24 @@ def shortcut_for(pipeline: Any, codes: Codes, rows: np.ndarray) -> Shortcut | No
         first = transformed(rows[:1])
         if hasattr(first, "columns") or len(rows) * first.shape[1] > _MOST_VALUES:
             return None
-        outputs = _numbers(transformed(rows))
-        owner = _owners(rows, outputs, lambda some: _numbers(transformed(some)))
-        unused = np.setdiff1d(np.arange(rows.shape[1]), owner)
-        owner = np.concatenate([owner, unused])
-        grouped = np.argsort(owner, kind="stable")
-        own_rows = np.pad(outputs, [(0, 0), (0, len(unused))])[:, grouped]
-        found = Shortcut(
-            pipeline[-1],
-            own_rows,
-            owner[grouped].tolist(),
-            grouped.argsort()[: outputs.shape[1]],
-            sparse.issparse(first),
-        )
+        found = _regrouped(pipeline[-1], rows, lambda some: _numbers(transformed(some)), sparse.issparse(first))
         sources = np.random.default_rng(0).integers(len(rows), size=(_MIXTURES, rows.shape[1]))
-        short = getattr(found.last_step, whole.method)(
-            found.decode(np.take_along_axis(own_rows, sources[:, found.owner], 0))
-        )
-        long = getattr(pipeline, whole.method)(whole.own_columns(codes.frame(np.take_along_axis(rows, sources, 0))))
+        mixed_after = found.decode(np.take_along_axis(found.rows, sources[:, found.owner], 0))
+        mixed_before = whole.own_columns(codes.frame(np.take_along_axis(rows, sources, 0)))
+        short, long = getattr(pipeline[-1], whole.method)(mixed_after), getattr(pipeline, whole.method)(mixed_before)
         if np.allclose(short, long, rtol=1e-9, atol=1e-12):
             return found
     return None
+
+
+def _regrouped(last_step: Any, rows: np.ndarray, transform: Any, is_sparse: bool) -> Shortcut:
+    outputs = transform(rows)
+    owner = _owners(rows, outputs, transform)
+    unused = np.setdiff1d(np.arange(rows.shape[1]), owner)
+    owner = np.concatenate([owner, unused])
+    grouped = np.argsort(owner, kind="stable")
+    own_rows = np.pad(outputs, [(0, 0), (0, len(unused))])[:, grouped]
+    return Shortcut(last_step, own_rows, owner[grouped].tolist(), grouped.argsort()[: outputs.shape[1]], is_sparse)
 
 
 def _numbers(outputs: Any) -> np.ndarray:

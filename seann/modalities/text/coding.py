@@ -53,10 +53,7 @@ def without(text: Text, kept: np.ndarray, mask: str | None = None) -> str:
     whole, parts, done = text.text, [], 0
     for (start, stop), is_kept in zip(text.spans, kept, strict=True):
         gap, done = whole[done:start], stop
-        if is_kept or mask is not None:
-            parts += [gap, whole[start:stop] if is_kept else mask or ""]
-        else:
-            parts += [gap, ""]
+        parts += [gap, whole[start:stop] if is_kept else mask or ""]
     if mask is None:
         _close_gaps(parts, kept)
     return "".join(parts) + whole[done:]

@@ -73,14 +73,12 @@ def _records(path: Path, encoding: str | None, survey: Survey) -> Iterator[tuple
 def prepare(data: TextData | AnswerData, share: float, seed: int, survey: Survey) -> dict[str, Any]:
     """The arrays of the data artifact. `records` has, as JSON, each sample's arguments and its marked spans."""
     with blame(data.path):
-        ids, records, (classes, labels) = (
-            _answers(data, survey) if isinstance(data, AnswerData) else _texts(data, survey)
-        )
+        found = _answers(data, survey) if isinstance(data, AnswerData) else _texts(data, survey)
+        ids, records, (classes, labels) = found
         if not records:
             raise InputError("found no text")
-        test = split(
-            strata(labels), pd.factorize(np.array([str(record["given"]) for record in records], object))[0], share, seed
-        )
+        copies = pd.factorize(np.array([str(record["given"]) for record in records], object))[0]
+        test = split(strata(labels), copies, share, seed)
     survey.is_split_by_seed = share < 1
     as_bytes = np.frombuffer(json.dumps(records).encode(), np.uint8)
     return {

@@ -17,9 +17,8 @@ def as_text(text: str, unit: Unit) -> Text:
 def as_sources(sources: str | Sequence[str], question: str, answer: str | None) -> Text:
     """`sources` is a list, or one text that is split into sentences."""
     listed = [sources] if isinstance(sources, str) else list(sources)
-    if not all(
-        isinstance(part, str) and part.strip() for part in (*listed, question, "-" if answer is None else answer)
-    ):
+    parts = [*listed, question] if answer is None else [*listed, question, answer]
+    if not all(isinstance(part, str) and part.strip() for part in parts):
         raise InputError("each source, the question and any answer must be a text that isn't blank")
     separator = "\n\n" if any("\n" in source or len(source) > 400 for source in listed) else " "
     text, spans, start = separator.join(listed), [], 0
@@ -27,9 +26,8 @@ def as_sources(sources: str | Sequence[str], question: str, answer: str | None) 
     for source in listed:
         spans.append((start, start + len(source)))
         start += len(source) + len(separator)
-    return _checked(
-        Text(text, sentences_in(text) if isinstance(sources, str) else spans, (question, (answer or "").strip()))
-    )
+    spans = sentences_in(text) if isinstance(sources, str) else spans
+    return _checked(Text(text, spans, (question, (answer or "").strip())))
 
 
 def fitting(text: str, tokenizer: Any, limit: int, truncate: bool) -> str:

@@ -9,7 +9,9 @@ from torch import Tensor, nn
 from seann.basics.errors import InputError, blame
 from seann.config.sections import DataSection, FeatureSettings, SklearnModel
 from seann.config.tasks import Task
+from seann.features.space import FeatureSpace
 from seann.modalities import modality_of
+from seann.modalities.modality import Modality
 from seann.modalities.reader import Dataset
 from seann.models import architectures, heads
 from seann.models.outputs import Reading
@@ -19,9 +21,14 @@ from seann.pipeline.steps.weights import stored_state
 
 def some_rows(data: Dataset) -> Tensor:
     """Held-out inputs from all over the data, to check a model on."""
-    return torch.from_numpy(
-        data.inputs(data.test[np.linspace(0, len(data.test) - 1, min(16, len(data.test)), dtype=int)])
-    )
+    places = np.linspace(0, len(data.test) - 1, min(16, len(data.test)), dtype=int)
+    return torch.from_numpy(data.inputs(data.test[places]))
+
+
+def features_of(data: Dataset, modality: Modality, settings: FeatureSettings) -> FeatureSpace:
+    """On the CPU, before any shard has stored their layout."""
+    layout = {name: np.asarray(value) for name, value in data.layout(settings).items()}
+    return modality.features(layout, torch.device("cpu"))
 
 
 def plain_reading(model: Any) -> Reading:
@@ -32,14 +39,11 @@ def plain_reading(model: Any) -> Reading:
 def checked_predictor(
     network: Any, model: Any, section: DataSection, data: Dataset, rows: int | None = None
 ) -> Predictor:
-    output, returns = (
-        getattr(model, "output", None),
-        getattr(model, "returns", "logits" if model.kind == "huggingface" else None),
-    )
-    modality, features = modality_of(section.kind), None
-    if not modality.has_places:  # then only its features know what a valid input is
-        layout = {name: np.asarray(value) for name, value in data.layout(FeatureSettings()).items()}
-        features = modality.features(layout, torch.device("cpu"))
+    output = getattr(model, "output", None)
+    returns = "logits" if model.kind == "huggingface" else getattr(model, "returns", None)
+    modality = modality_of(section.kind)
+    # Without places, only the features know what a valid input is.
+    features = None if modality.has_places else features_of(data, modality, FeatureSettings())
     predictor = Predictor.of(data.reader.around(network, model), section.task, rows, output, returns, features)
     predictor.accept(some_rows(data))
     return predictor
