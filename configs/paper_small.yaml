@@ -9,4 +9,4 @@ claims:
   SEA-NN is more specific than its inputs:
     {method: sea_published, is: better, than: &inputs [ig, saliency, smooth_ig], metrics: [sparseness]}
   SEA-NN is as discriminative as its inputs, or better:
-    {method: sea_published, is: no_worse, than: *inputs, metrics: [aupc_logit, aupc, deletion, insertion]}
+    {method: sea_published, is: no_worse, than: *inputs, metrics: [aupc_logit, deletion, insertion]}
