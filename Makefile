@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test lint test-slow test-slurm benchmark reproduce
+.PHONY: install run test lint test-browser test-slow test-gpu test-slurm benchmark reproduce
 
 install: .venv/installed
 
@@ -24,8 +24,15 @@ lint: install
 	$(BIN)/snakefmt --check Snakefile rules
 	$(BIN)/snakemake --lint
 
+# Needs `chromium` on the path.
+test-browser: install
+	$(BIN)/pytest -m browser
+
 test-slow: install
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow --numprocesses 2 --dist loadfile
+
+test-gpu: install
+	$(BIN)/pytest -m gpu
 
 # Needs root, and Debian's slurm-wlm, munge and iproute2.
 test-slurm: install

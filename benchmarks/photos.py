@@ -1,7 +1,6 @@
 """Probed SEA-NN beside Grad-CAM and other rivals on photos, for docs/probing.md. One core."""
 
 import argparse
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -27,9 +26,9 @@ AREAS = 4  # that ExtremalPerturbation searches by default
 
 def timed(explain: Callable[[Tensor], Tensor], photos: Tensor) -> tuple[Tensor, float]:
     """The maps, and the seconds for each photo."""
-    started = time.process_time()
-    maps = explain(photos)
-    return maps, (time.process_time() - started) / len(photos)
+    maps: list[Tensor] = []
+    taken = seconds(lambda: maps.append(explain(photos)))
+    return maps[0], taken / len(photos)
 
 
 def rival(model: nn.Module, name: str, **params: Any) -> Callable[[Tensor], Tensor]:
@@ -66,12 +65,14 @@ def main() -> None:
     parser.add_argument("count", type=int, help="of photos, from the top of the list")
     parser.add_argument("--rivals", nargs="*", default=[], help="built-in explainers, at their defaults")
     parser.add_argument("--equal-time", action="store_true", help="also RISE and ExtremalPerturbation, in our time")
+    parser.add_argument("--device", default="cpu")
     chosen = parser.parse_args()
     torch.set_num_threads(1)
-    model = timm.create_model(chosen.model, pretrained=True).eval().requires_grad_(False)
+    model = timm.create_model(chosen.model, pretrained=True).eval().requires_grad_(False).to(chosen.device)
     prepare = timm.data.create_transform(**timm.data.resolve_data_config(model=model))
     paths = pd.read_csv(chosen.list)["path"][: chosen.count]
     photos = torch.stack([prepare(Image.open(chosen.list.parent / path).convert("RGB")) for path in paths])
+    photos = photos.to(chosen.device)
 
     probed = seann.ProbedSEANN(model).attribute
     probed(photos[:1])  # loads the libraries

@@ -231,13 +231,12 @@ def test_a_data_frames_columns_reach_the_model_by_name(fit, options):
             {},
             r"\['idle'\].*\['id'\]",
         ),
-        (LogisticRegression().fit(X, SIGNAL > 0), FRAME.assign(idle="text"), {}, r"\['idle'\] are not numbers"),
+        (LogisticRegression().fit(X, SIGNAL > 0), FRAME.assign(idle="text"), {}, "zero means nothing.*background"),
         (LogisticRegression().fit(X, SIGNAL > 0), X[:, :2], {}, "fails on a batch"),
         (LogisticRegression().fit(X, SIGNAL > 0), X, {"task": "regression"}, "does classification"),
         (LinearRegression().fit(X, SIGNAL), X, {"task": "classification"}, "does regression"),
         (LogisticRegression(), X, {}, "not fitted"),
         (SVC(decision_function_shape="ovo").fit(X, np.digitize(SIGNAL, [-1, 1])), X, {}, "'ovr'"),
-        (train(QUIET, Dataset(X, SIGNAL)), X, {}, "set `task`"),
     ],
 )
 def test_an_estimator_that_does_not_fit_is_refused(model, x, options, message):

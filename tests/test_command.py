@@ -61,7 +61,7 @@ def test_the_forecast_counts_the_rows_that_the_methods_take(table, tmp_path, cap
     explainers = {"ablation": {"class": "FeatureAblation"}, "lime": {"class": "Lime", "params": {"n_samples": 50}}}
     config = table | {"model": model, "explainers": explainers, "ensembles": {}, "metrics": ["sparseness"]}
     (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
-    assert json.loads(checked(capsys, "--json"))["rows"] == 12 * ((3 + 1) + 50)
+    assert json.loads(checked(capsys, "--json"))["rows"] == 12 * ((3 + 1) + 50) * 16  # background rows
 
 
 def test_check_names_a_fault_in_one_line(table, tmp_path):

@@ -70,8 +70,8 @@ def test_names_stay_text_and_the_report_needs_no_network(finished):
     assert finished.scores()["sample"].str.startswith("'-").all()
     page = (finished.results / "report.html").read_text()
     assert "<b>.png" not in page and not re.search(r"""(src|href)=["']?(https?:)?//""", page)
-    gallery = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
-    assert len(gallery["ids"]) == 6 and all(sample.endswith("<b>.png") for sample in gallery["ids"])
+    samples = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])["gallery"]["samples"]
+    assert len(samples) == 6 and all(sample["id"].endswith("<b>.png") for sample in samples)
 
 
 def test_a_damaged_artifact_is_named_and_rebuilt(finished, project):

@@ -1,85 +1,71 @@
-"""The report in Chromium, and the summary in LaTeX: `make test-slow`."""
+"""What the report says, its figures, and the summary in LaTeX. test_browser.py drives the page."""
 
-import html
-import json
-import re
-import shutil
+import io
 import subprocess
+import warnings
 
+import numpy as np
+import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from workflow import CONFIG
 
-from seann.report import tables
-
-pytestmark = pytest.mark.slow
-AWKWARD = r"</script><i> 5% & $a_b^{c}$ \input{x} [~|#]"
-
-# Tries every setting of the controls, as a reader would, and writes what it saw into the page.
-READER = """<script>
-const byId = (id) => document.getElementById(id);
-const choices = (id) => [...byId(id).options].map((option) => option.text), views = [];
-for (const kind of choices("class")) for (const metric of choices("metric"))
-for (const method of choices("method")) for (const order of choices("order")) {
-  for (const [id, text] of Object.entries({ class: kind, metric, method, order })) {
-    byId(id).selectedIndex = choices(id).indexOf(text);
-    byId(id).dispatchEvent(new Event("change", { bubbles: true }));
-  }
-  const cards = [...document.querySelectorAll("article > b")];
-  views.push([kind, metric, method, order, cards.map((id) => [id.textContent, id.nextSibling.textContent])]);
-}
-byId("class").selectedIndex = 0;
-byId("controls").dispatchEvent(new Event("change"));
-const details = document.querySelector("article details");
-details.open = true;
-// Once every canvas is drawn:
-const wait = setInterval(() => {
-  const slider = details.querySelector("input");
-  if (!slider || [...document.querySelectorAll("canvas")].some((canvas) => canvas.width !== 240)) return;
-  clearInterval(wait);
-  slider.value = 7;
-  slider.dispatchEvent(new Event("input"));
-  const captions = [...details.querySelectorAll("figcaption")].map((caption) => caption.textContent);
-  document.body.append(element("output", {}, JSON.stringify({ views, captions })));
-}, 10);
-</script>"""
+import seann
+from seann.modalities import fonts
+from seann.plugins import descriptions
+from seann.plugins.catalogue import BUILT_IN
+from seann.report import leaders, tables
 
 
-def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
+def said_of(gaps, optimised=()):
+    """The verdict on methods whose means lie `gaps` behind the first's, on deletion and on road."""
+    rng = np.random.default_rng(0)
+    scores = pd.DataFrame(
+        (sample, method, metric, gap + rng.normal(0, 0.1))
+        for method, own in gaps.items()
+        for metric, gap in zip(("deletion", "road"), own, strict=True)
+        for sample in range(30)
+    ).set_axis(["sample", "method", "metric", "value"], axis=1)
+    summary = seann.summarise(scores)
+    summary["optimised"] = (summary["method"] == "a") & summary["metric"].isin(optimised)
+    return " ".join(leaders.verdict(summary, seann.compare(scores)))
 
 
-@pytest.fixture
-def awkward(project):
-    project.configure(explainers={**CONFIG["explainers"], AWKWARD: {"class": "Edges"}}, target="true").run()
-    return project
+def test_the_verdict_names_the_runner_up_and_what_the_winner_optimises():
+    said = said_of({"a": (0, 0), "c": (2, 2), "b": (1, 0)}, optimised=["deletion"])
+    assert "“a” ranks best over the metrics, and “b” is the runner-up" in said
+    assert "significantly better on deletion; tied on road" in said
+    assert "“a” optimises deletion" in said and "leads on road, though not significantly" in said
 
 
-@needs("chromium")
-def test_the_gallery_filters_sorts_and_walks_through_a_fit(awkward, tmp_path):
-    page = tmp_path / "page.html"
-    page.write_text((awkward.results / "report.html").read_text().replace("</body>", f"{READER}</body>"))
-    quiet = ["--disable-background-networking", "--disable-component-update", "--no-first-run"]
-    options = ["--headless", "--no-sandbox", "--virtual-time-budget=60000", f"--user-data-dir={tmp_path / 'user'}"]
-    shown = subprocess.check_output(["chromium", *quiet, *options, "--dump-dom", page.as_uri()], text=True, timeout=120)
-    seen = json.loads(html.unescape(re.search("<output>(.*)</output>", shown)[1]))
-
-    scores = tables.read_csv(awkward.results / "scores.csv").set_index(["method", "metric", "sample"])["value"]
-    labels = {sample: ("=a", "b$")[int(sample[1]) % 2] for sample in scores.index.unique("sample")}
-    assert len(seen["views"]) == 3 * 2 * 4 * 2 and AWKWARD in {view[2] for view in seen["views"]}
-    for kind, metric, method, order, cards in seen["views"]:
-        assert sorted(card[0] for card in cards) == sorted(s for s, label in labels.items() if kind in ("all", label))
-        assert all(f"explained as {labels[sample]}" in text for sample, text in cards)
-        values = [float(f"{scores[method, metric, sample]:.5g}") for sample, _ in cards]
-        assert values == sorted(values, reverse=(metric == "deletion") == (order == "worst first"))
-    assert {"ig: heatmap", "loss over 50 epochs", "top 7 removed"} < set(seen["captions"])
+@pytest.mark.parametrize("gaps", [{"a": (0, 0), "b": (0, 0)}, {"a": (0, 1), "b": (1, 0)}])
+def test_a_tie_and_a_trade_have_no_winner(gaps):
+    assert said_of(gaps).startswith("There is no clear winner")
 
 
-@needs("pdflatex")
-@needs("pdftotext")
-def test_the_summary_compiles_and_names_stay_text(awkward):
+def test_every_built_in_has_a_description():
+    assert descriptions.METHODS.keys() == {*BUILT_IN["explainers"], *BUILT_IN["ensembles"]}
+    assert descriptions.METRICS.keys() == BUILT_IN["metrics"].keys()
+
+
+@pytest.mark.parametrize("form", ["png", "pdf"])
+def test_no_character_is_drawn_as_a_box(form):
+    figure = Figure()
+    figure.add_subplot(title="猫 \U0010fffd").barh(["狗", "é"], [1, 2])
+    fonts.make_legible(figure)
+    with warnings.catch_warnings(action="error"):  # matplotlib warns of each box
+        figure.savefig(io.BytesIO(), format=form)
+    assert figure.axes[0].get_title().endswith(r"\U0010fffd")
+
+
+@pytest.mark.slow
+def test_the_summary_compiles_and_names_stay_text(project):
+    """It needs pdflatex and pdftotext."""
+    name = r"</script><i> 5% & $a_b^{c}$ \input{x} [~|#]"
+    project.configure(explainers={**CONFIG["explainers"], name: {"class": "Edges"}}).run("metrics")
     preamble = r"\documentclass{article}\usepackage{booktabs}\usepackage[landscape]{geometry}"
-    (awkward.results / "paper.tex").write_text(preamble + r"\begin{document}\input{summary}\end{document}")
-    subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper.tex"], cwd=awkward.results, check=True)
-    text = subprocess.check_output(["pdftotext", "-layout", awkward.results / "paper.pdf", "-"], text=True)
+    (project.results / "paper.tex").write_text(preamble + r"\begin{document}\input{summary}\end{document}")
+    subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper.tex"], cwd=project.results, check=True)
+    text = subprocess.check_output(["pdftotext", "-layout", project.results / "paper.pdf", "-"], text=True)
     assert "</script><i> 5% & $a" in text and r"\input{x}" in text
-    assert all(tables.number(mean) in text for mean in tables.read_csv(awkward.results / "summary.csv")["mean"])
+    assert all(tables.number(mean) in text for mean in tables.read_csv(project.results / "summary.csv")["mean"])

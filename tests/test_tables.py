@@ -12,6 +12,7 @@ import pytest
 from seann import InputError
 from seann.modalities.table import TableData
 from seann.modalities.table import encoding as table
+from seann.modalities.table.encoding import _background
 from seann.reading.rows import MOST_ROWS
 from seann.reading.survey import Survey
 
@@ -60,12 +61,18 @@ def with_column(values, kinds="ab"):
 
 def test_one_feature_for_each_source_column_with_statistics_of_the_training_rows(tmp_path):
     arrays = prepare(tmp_path, TEXT)
-    assert arrays["names"].tolist() == ["age", "body_mass", "colour", "legs", "seen"]
-    assert np.bincount(arrays["columns"]).tolist() == [1, 1, 3, 1, 5] and np.isfinite(arrays["inputs"]).all()
+    assert arrays["names"].tolist() == ["body_mass", "colour", "legs", "seen", "age"]
+    assert np.bincount(arrays["columns"]).tolist() == [1, 3, 1, 5, 1] and np.isfinite(arrays["inputs"]).all()
     mass = CLEAN["body_mass"].to_numpy()
     expected = (mass - mass[arrays["train"]].mean()) / mass[arrays["train"]].std()
-    np.testing.assert_allclose(arrays["inputs"][:, 1], expected, atol=1e-6)
+    np.testing.assert_allclose(arrays["inputs"][:, 0], expected, atol=1e-6)
     np.testing.assert_allclose(arrays["inputs"][arrays["train"]].mean(0), 0, atol=1e-6)
+
+
+def test_the_background_holds_each_class_by_its_share():
+    labels = np.repeat([0, 1, 2], [500, 250, 50])
+    for seed in range(10):
+        assert np.bincount(labels[_background(np.arange(800), labels, 16, seed)]).tolist() == [10, 5, 1]
 
 
 VARIANTS = {

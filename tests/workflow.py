@@ -19,7 +19,7 @@ from seann.pipeline import study
 
 ROOT = Path(__file__).parents[1]
 TABLES, DRAWING = ["summarise", "publish_tables"], ["draw_figures", "publish_figures", "write_report", "publish_report"]
-RESULTS = TABLES + DRAWING
+RESULTS = ["audit_model", *TABLES, *DRAWING]
 SHARDED = {
     "samples": "cut_shard",
     "heatmaps": "compute_heatmaps",
@@ -29,6 +29,7 @@ SHARDED = {
 SHARDED |= {"bitvectors": "threshold_heatmaps", "attributions": "attribute_gains", "metrics": "score_shard"}
 OTHERS = {"data": "prepare_data", "classifier": "prepare_classifier", "downloads": "download_data"}
 OTHERS |= {"weights": "fetch_weights", "summary": "summarise", "figures": "draw_figures", "report": "write_report"}
+OTHERS |= {"audits": "audit_model"}
 
 MODEL = """
 from torch import nn
