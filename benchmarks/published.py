@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.stats import bootstrap, spearmanr
+from scipy.stats import spearmanr
 
 from seann import load_maps
 from seann.report.statistics import LEVEL
@@ -25,12 +25,13 @@ def keep(name: str, table: pd.DataFrame) -> None:
 def publish(folder: Path) -> list[str]:
     """Keep the summaries of a finished run or study, each under its experiment's name. Returns the names."""
     record = json.loads((folder / "run.json").read_text())
-    files = [read_csv(folder / f"{name}.csv") for name in ("summary", "comparisons", "scores")]
+    files = [read_csv(folder / f"{name}.csv") for name in ("summary", "comparisons")]
     runs = [(run.get("experiment", folder.name), run) for run in record.get("runs", [record])]
     for name in dict(runs):
-        summary, compared, scores = (of_experiment(table, name) for table in files)
+        summary, compared = (of_experiment(table, name) for table in files)
         models = pd.DataFrame([run["model"] for own, run in runs if own == name])
-        keep(name, summary.assign(**models.filter(["accuracy", "r2", "held_out"]).mean()))
+        quality = models.filter(["accuracy", "r2", "held_out"]).mean()
+        keep(name, summary.drop(columns="seconds").assign(**quality))
         if "sea_published" in set(summary["method"]):
             keep(f"{name}_claims", compared[compared["method"].isin(INPUTS) & (compared["other"] == "sea_published")])
         if "sea_paper" in set(summary["method"]):
@@ -38,8 +39,6 @@ def publish(folder: Path) -> list[str]:
                 f"{name}_gaps",
                 _against_mean(partial(load_maps, folder, experiment=dict(runs)[name].get("experiment")), compared),
             )
-        if "road" in set(summary["metric"]):
-            keep(f"{name}_ratios", _against_inputs(scores, "probed"))
     return list(dict(runs))
 
 
@@ -51,23 +50,6 @@ def _against_mean(maps_of: Callable[[str], dict[str, np.ndarray]], pairs: pd.Dat
         for pair in pairs[(pairs["method"] == "mean") & (pairs["other"] == method)].itertuples():
             rows.append((method, pair.metric, np.mean(agreement), -pair.difference, (pair.ci_high - pair.ci_low) / 2))
     return pd.DataFrame(rows, columns=["method", "metric", "agreement", "difference", "reach"])
-
-
-def _against_inputs(scores: pd.DataFrame, method: str) -> pd.DataFrame:
-    """For each metric, the ratio of `method` to the best input map or their mean, with a paired bootstrap interval."""
-    rows = []
-    for metric in ("deletion", "insertion", "deletion_blur", "road", "aupc"):
-        table = scores[scores["metric"] == metric].pivot(index="sample", columns="method", values="value")
-        table = 1 - table if metric == "insertion" else table
-        best = table[[*INPUTS, "mean"]].mean().idxmin()
-        pair = table[method].to_numpy(), table[best].to_numpy()
-        result = bootstrap(pair, _ratio, paired=True, method="percentile", rng=np.random.default_rng(0))
-        rows.append((metric, best, _ratio(*pair), *result.confidence_interval))
-    return pd.DataFrame(rows, columns=["metric", "best_input", "ratio", "ci_low", "ci_high"])
-
-
-def _ratio(ours: np.ndarray, theirs: np.ndarray, axis: int = -1) -> np.ndarray:
-    return ours.mean(axis) / theirs.mean(axis)
 
 
 def _markdown(header: Sequence[str], rows: Iterable[Sequence[str]], align: str = "--:") -> str:
@@ -84,7 +66,8 @@ def _cell(rows: pd.DataFrame) -> str:
     """The mean ± half the 95% interval or, with several seeds, ± the deviation of the seeds' means."""
     reach = rows["mean"].std() if len(rows) > 1 else (rows["ci_high"] - rows["ci_low"]).item() / 2
     mean = number(rows["mean"].mean())
-    return f"{f'**{mean}**' if (rows['rank'] == 1).all() else mean} ± {number(round(reach, 3))}"
+    shown = f"**{mean}**" if (rows["rank"] == 1).all() else mean
+    return f"{shown}{'†' * bool(rows['optimised'].any())} ± {number(round(reach, 3))}"
 
 
 def _across(name: str, summary: pd.DataFrame) -> str:
@@ -101,8 +84,8 @@ def _scores(summary: pd.DataFrame) -> str:
     lines = []
     for method, rows in summary.groupby("method", sort=False):
         cells = [_cell(own) for _, own in rows.groupby("metric", sort=False)]
-        lines.append([str(method), *cells, f"{rows['rows'].mean():,.0f}", f"{rows['seconds'].mean():.3f}"])
-    return _markdown(["", *_headings(summary), "rows", "seconds"], lines)
+        lines.append([str(method), *cells, f"{rows['rows'].mean():,.0f}"])
+    return _markdown(["", *_headings(summary), "rows"], lines)
 
 
 def _claims(pairs: pd.DataFrame, summary: pd.DataFrame) -> str:
@@ -139,17 +122,12 @@ def tables(name: str) -> dict[str, str]:
         for method, rows in read_csv(path).groupby("method", sort=False):
             cells = [f"{row.difference:+.3f} ± {row.reach:.3f}" for row in rows.itertuples()]
             found[str(method)] = f"| {method} | {rows['agreement'].mean():.2f} | {' | '.join(cells)} |"
-    if (path := FOLDER / f"{name}_ratios.csv").is_file():
-        cells = [f"{row.ratio:.2f} ({row.ci_low:.2f}–{row.ci_high:.2f})" for row in read_csv(path).itertuples()]
-        found["ratios"] = f"| `{name}` | {' | '.join(cells)} |"
     return found
 
 
 def names() -> list[str]:
     """Of the published experiments."""
-    return [
-        path.stem for path in sorted(FOLDER.glob("*.csv")) if not path.stem.endswith(("_claims", "_gaps", "_ratios"))
-    ]
+    return [path.stem for path in sorted(FOLDER.glob("*.csv")) if not path.stem.endswith(("_claims", "_gaps"))]
 
 
 if __name__ == "__main__":

@@ -93,6 +93,11 @@ def test_the_how_to_for_arrays(tmp_path, monkeypatch):
     ]
 
 
+def test_the_tutorials_configs():
+    first, marker = map(yaml.safe_load, blocks("docs/tutorial.md", "yaml"))
+    assert preflight.check(resolve(first | marker)).answer.read["samples"] == 12_000
+
+
 def test_the_config_reference_has_every_key_and_no_other():
     sections = [value for value in vars(config).values() if isinstance(value, type) and issubclass(value, BaseModel)]
     sections += [Config, Design, Claim, *(section for modality in MODALITIES for section in modality.sections)]
@@ -114,7 +119,7 @@ def test_every_built_in_is_documented(name, words):
     assert [word for word in words if not re.search(rf"\b{word}\b", page(name))] == []
 
 
-@pytest.mark.parametrize(("name", "start"), [("docs/reproduction.md", "#"), ("docs/tables.md", "## Which method")])
+@pytest.mark.parametrize(("name", "start"), [("docs/reproduction.md", "#"), ("docs/tables.md", "## Scores")])
 def test_the_tables_of_results_are_those_that_the_published_files_give(name, start, monkeypatch):
     monkeypatch.chdir(ROOT)
     given = "\n".join(table for own in published.names() for table in published.tables(own).values())

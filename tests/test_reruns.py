@@ -7,12 +7,13 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from workflow import CONFIG, DRAWING, RESULTS, ROOT, Project, on_shards, picture
+from workflow import CONFIG, DRAWING, RESULTS, ROOT, TABLES, Project, on_shards, picture
 
 import seann
 
 SEA = ["threshold_heatmaps top", "train_dsfs sea", "attribute_gains sea"]
-SCORING = on_shards("score_shard all") + RESULTS
+SCORING = on_shards("score_shard all") + TABLES + DRAWING
+AUDIT = ["audit_model"]  # by the maps of `ig`
 STAGES = ["cut_shard", "compute_heatmaps ig", "compute_heatmaps mine", *SEA, "score_shard all"]
 FROM_MODEL = ["prepare_classifier", *on_shards(*STAGES), *RESULTS]
 
@@ -157,4 +158,4 @@ def test_another_version_of_a_library_redoes_what_it_computed(project, tmp_path)
         def environment(self):
             return super().environment | {"PYTHONPATH": f"{tmp_path / 'site'}{os.pathsep}{ROOT}"}
 
-    assert Upgraded(project.folder).jobs() == sorted(on_shards("compute_heatmaps ig", *SEA) + SCORING)
+    assert Upgraded(project.folder).jobs() == sorted(on_shards("compute_heatmaps ig", *SEA) + SCORING + AUDIT)

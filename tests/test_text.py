@@ -185,9 +185,7 @@ def test_the_pipeline_explains_texts_and_answers_as_the_api_does(folders, tmp_pa
             "model": {"kind": "huggingface", "name": folders["causal"]},
         },
     }
-    project = Project(tmp_path).configure(
-        name="t", experiments=experiments, metrics=["deletion", "mask_auc"], shard_size=3
-    )
+    project = Project(tmp_path).configure(name="t", experiments=experiments, metrics=["deletion", "mask_auc"])
     project.run()
     for method, name in (("FittedDSF", "dsf"), ("IntegratedGradients", "ig")):
         maps = seann.load_maps(project.results, name, experiment="texts")

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel
 
-FEWEST_TESTED = 8  # held-out samples, below which nothing is called a shortcut
+_FEWEST_TESTED = 8  # held-out samples, below which nothing is called a shortcut
 _CARRIED, _CARRIED_BY_A_COLUMN, _LOST = 0.5, 0.9, 0.5
 
 
@@ -27,14 +27,18 @@ class Finding(BaseModel, ser_json_inf_nan="constants"):
     control: float  # without the same shape at a random place
     copied: Copied | None
 
+    @property
+    def can_tell(self) -> bool:
+        """Whether it is of one class, and was tested on enough samples."""
+        tested = min(self.samples, self.copied.samples) if self.copied else self.samples
+        return self.output is not None and tested >= _FEWEST_TESTED
+
     def is_shortcut(self, has_places: bool) -> bool:
         """Whether the region decides the class by itself. One good column often nearly does, so it takes more."""
-        if self.output is None or self.samples < FEWEST_TESTED:
+        if not self.can_tell:
             return False
         if self.copied is None:
             return self.shared_by >= 0.5 and self.control - self.removed >= _LOST
-        if self.copied.samples < FEWEST_TESTED:
-            return False
         if has_places:
             return self.copied.with_region - self.copied.with_control >= _CARRIED
         return self.copied.with_region >= _CARRIED_BY_A_COLUMN > 2 * self.copied.with_control

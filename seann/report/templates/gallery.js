@@ -9,7 +9,7 @@ function card(data, sample, metric) {
   const open = element("button", { type: "button", title: "Open this sample" }, sample.id), maps = element("div", { class: "tiles" }, ...tiles);
   open.onclick = () => openSample(data, sample);
   if (!data.shades) maps.onclick = open.onclick; // a text stays free to be selected
-  return element("article", {}, open, " ", element("span", { class: sample.wrong ? "wrong" : "" }, prediction(data, sample)), maps);
+  return element("article", {}, open, " ", element("span", { class: data.has_classes && sample.wrong ? "wrong" : "" }, prediction(data, sample)), maps);
 }
 
 // One experiment's gallery. byId finds its elements.

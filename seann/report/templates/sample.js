@@ -61,7 +61,7 @@ function openSample(data, sample) {
   dialog.className = data.wide ? "wide" : "";
   dialog.replaceChildren(
     element("header", {}, element("h3", {}, `${sample.id}: ${prediction(data, sample)}`), close),
-    element("p", { class: "quiet" }, data.gallery.curves.length ? "A curve is the model's response as the method's best features are removed or restored. The other methods are grey." : ""),
+    element("p", { class: "quiet" }, data.gallery.curves.length ? "A curve is the model's response as the method's best features are removed or restored. The other methods are pale." : ""),
     ...(data.shape && !data.pictures_on_top ? [element("div", { class: "in-full" }, tile(overlay(data, sample), element("b", {}, "input")))] : []),
     ...data.methods.map((_, method) => methodInFull(data, sample, method)),
     ...data.gallery.fits.map((about, at) => walkthrough(data, sample, about, sample.fits[at])));
