@@ -57,7 +57,7 @@ def verdict(summary: pd.DataFrame, pairs: pd.DataFrame) -> Iterator[str]:
     if len(outcomes["better"]) > len(outcomes["worse"]):
         yield f"“{first}” ranks best over the metrics, and “{second}” is the runner-up."
     else:
-        yield f"There is no clear winner: “{first}” has the best mean rank, but these scores don't put it ahead of “{second}”."
+        yield f"There is no clear winner: “{first}” has the best mean rank, but no clear lead over “{second}”."
     phrases = {"better": "significantly better on {}", "worse": "significantly worse on {}", "tie": "tied on {}"}
     said = [phrases[outcome].format(_listed(metrics)) for outcome, metrics in outcomes.items() if metrics]
     yield f"Against “{second}”, it is {'; '.join(said)}."
