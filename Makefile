@@ -8,6 +8,7 @@ install: .venv/installed
 .venv/installed: pyproject.toml envs/constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --constraint envs/constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q seann
 	touch $@
 
 run: install

@@ -76,8 +76,8 @@ def test_the_how_to_for_own_images(tmp_path):
         picture(index, (60, 40)).save(tmp_path / given["data"]["path"] / name)
     torch.manual_seed(0)
     save_file(load(str(tmp_path / given["model"]["factory"]))().state_dict(), tmp_path / given["model"]["weights"])
-    project = Project(tmp_path).configure(**given | {"name": "t"})
-    project.run("metrics")
+    project = Project(tmp_path, is_warm=False).configure(**given | {"name": "t"})
+    project.run()
     assert set(project.scores()["sample"]) == {"cat/1.jpg", "dog/1.jpg"} and "probed" in set(project.scores()["method"])
 
 

@@ -36,7 +36,7 @@ def interrupt(project, seconds, sign):
 
 @pytest.mark.parametrize(("sign", "times"), [(signal.SIGINT, 3), (signal.SIGKILL, 20)])
 def test_an_interrupted_run_ends_with_the_same_scores(finished, tmp_path, sign, times):
-    project, moments, hits = Project.with_photos(tmp_path), random.Random(0), 0
+    project, moments, hits = Project.with_photos(tmp_path, is_warm=False), random.Random(0), 0
     while hits < times:
         before, running = interrupt(project, moments.uniform(0.5, 9), sign)
         if (project.results / "report.html").exists():
@@ -56,7 +56,7 @@ def test_an_interrupted_run_ends_with_the_same_scores(finished, tmp_path, sign, 
 
 @pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="mounting a small disk needs root")
 def test_a_full_disk_loses_nothing(finished, tmp_path):
-    project = Project.with_photos(tmp_path)
+    project = Project.with_photos(tmp_path, is_warm=False)
     (tmp_path / "results").mkdir()
     script = 'mount -t tmpfs -o size=400k none results; "$@" > full.log 2>&1; cp -a results saved'
     subprocess.run(["unshare", "-m", "bash", "-c", script, "-", *project.command()], cwd=tmp_path, check=True)

@@ -100,7 +100,7 @@ def test_a_table():
 def test_the_same_seed_trains_the_same_model_and_gives_the_same_scores(tmp_path):
     (tmp_path / "first").mkdir()
     model = {"kind": "fashion_cnn", "epochs": 1}
-    first = Project(tmp_path / "first").configure(name="t", device="cuda", samples=16, model=model)
+    first = Project(tmp_path / "first", is_warm=False).configure(name="t", device="cuda", samples=16, model=model)
     first.run()
     pd.testing.assert_frame_equal(first.fresh_scores(tmp_path / "second"), first.scores())
     weights, again = map(load_file, tmp_path.glob("*/results/t/classifier/*/model.safetensors"))

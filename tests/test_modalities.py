@@ -203,7 +203,7 @@ def test_a_modalitys_reader_features_defaults_and_drawing_fit_together(name):
     marks = drawing.as_marks(drawing.levels(peaks))
     assert marks.shape == (2, drawing.marks) and marks.max(1).tolist() == [1, 1]
     assert marks[0].argmax() == 0 and marks[1].argmax() > drawing.marks / 2
-    page = json.loads(json.dumps(drawing.page(raw)))
+    page = json.loads(json.dumps(drawing.layout()))
     assert (len(page["columns"]) if "columns" in page else np.prod(page["shape"])) == drawing.marks
     with rc_context({"text.parse_math": False}):
         figure = drawing.figure(Gallery(raw, "ab", ["$x^", "y"], {"m": peaks}, ["red"], "inferno"))

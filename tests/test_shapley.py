@@ -317,7 +317,7 @@ def test_a_config_takes_a_fitted_pipeline_as_it_is(tmp_path):
     assert np.ptp(predict(rows) - values.sum(1)) < 1e-5
     for maps in (values, np.stack(list(sea.values()))):
         np.testing.assert_array_equal(maps[:, 1] > 0, rows["sex"] == "female")
-    assert "What the model goes by" in (project.results / "report.html").read_text()
+    assert "columns.pdf" in (project.results / "report.html").read_text()
 
 
 def test_a_trained_network_gets_the_files_columns_as_they_are(tmp_path, monkeypatch):

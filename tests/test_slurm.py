@@ -39,7 +39,7 @@ def test_a_study_gives_the_same_scores_on_a_cluster_where_a_job_fails_once(tmp_p
         for kind, model in {"net": {"kind": "mlp", "epochs": 5}, "tree": TREE}.items()
     }
     changes = {"seeds": [0, 1, 2], "experiments": experiments, "claims": {}}
-    project = Project(tmp_path / "cluster").configure(**STUDY | changes)
+    project = Project(tmp_path / "cluster", is_warm=False).configure(**STUDY | changes)
     project.configure(explainers={"ablation": {"class": "FeatureAblation"}, "mine": {"class": "flaky.py:Flaky"}})
     output = project.run(*CLUSTER)
     assert len(re.findall("Trying to restart job", output)) == 1 and (project.results / "report.html").is_file()
@@ -50,7 +50,7 @@ def test_a_study_gives_the_same_scores_on_a_cluster_where_a_job_fails_once(tmp_p
 
 
 def test_queued_jobs_do_what_was_planned_whatever_the_config_becomes(finished, tmp_path):
-    project = Project.with_photos(tmp_path)
+    project = Project.with_photos(tmp_path, is_warm=False)
     process = start_and_hold(project, *CLUSTER)
     project.configure(seed=5, metrics=["sparseness"])
     (project.folder / "go").touch()
@@ -61,7 +61,7 @@ def test_queued_jobs_do_what_was_planned_whatever_the_config_becomes(finished, t
 
 
 def test_short_stages_share_a_place_in_the_queue(finished, tmp_path):
-    project = Project.with_photos(tmp_path)
+    project = Project.with_photos(tmp_path, is_warm=False)
     output = project.run(*CLUSTER)
     assert project.scores().equals(finished.scores()) and (project.results / "report.html").is_file()
     # Data, classifier, two explainers on two shards, SEA and scores on each shard, and the three results.

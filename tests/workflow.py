@@ -5,12 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
 import numpy as np
 import pandas as pd
+import warm_python
 import yaml
 from PIL import Image
 
@@ -89,9 +90,10 @@ def picture(seed, size=(24, 16)):
 class Project:
     folder: Path
     snakefile: Path = ROOT / "Snakefile"
+    is_warm: bool = True  # else each process starts afresh, as a user's do
 
     @classmethod
-    def with_photos(cls, folder):
+    def with_photos(cls, folder, is_warm=True):
         import torch
 
         (folder / "photos").mkdir(parents=True)
@@ -106,7 +108,7 @@ class Project:
         exec(MODEL, scope)
         torch.manual_seed(0)
         torch.save(scope["network"]().state_dict(), folder / "net.pt")
-        return cls(folder).configure(**CONFIG)
+        return cls(folder, is_warm=is_warm).configure(**CONFIG)
 
     def configure(self, **changes):
         path = self.folder / "config.yaml"
@@ -115,7 +117,8 @@ class Project:
         return self
 
     def command(self, *arguments):
-        return [sys.executable, "-m", "snakemake", "-s", str(self.snakefile), "--configfile=config.yaml", *arguments]
+        python = warm_python.executable() if self.is_warm else sys.executable
+        return [python, "-m", "snakemake", "-s", str(self.snakefile), "--configfile=config.yaml", *arguments]
 
     @property
     def environment(self):
@@ -148,12 +151,12 @@ class Project:
     def copy(self, folder):
         """With the files' dates, and without Snakemake's records."""
         shutil.copytree(self.folder, folder, ignore=lambda *_: [".snakemake"])
-        return type(self)(folder, self.snakefile)
+        return replace(self, folder=folder)
 
     def fresh_scores(self, folder):
         """What the same files give from nothing."""
         shutil.copytree(self.folder, folder, ignore=lambda *_: [".snakemake", "results"])
-        fresh = type(self)(folder, self.snakefile)
+        fresh = replace(self, folder=folder)
         fresh.run("metrics")
         return fresh.scores()
 

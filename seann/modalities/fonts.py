@@ -12,9 +12,9 @@ from matplotlib.text import Text
 def make_legible(figure: Figure) -> None:
     """Give each text the installed fonts that it needs. A character that none has is written as its code."""
     for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
-        labels = [tick.label1.get_text() for tick in axis.majorTicks]
+        labels = [label.get_text() for label in axis.get_majorticklabels()]
         if (written := list(map(_written, labels))) != labels:  # at each drawing, ticks take their texts anew
-            axis.set_ticklabels(written[: len(axis.get_majorticklocs())])
+            axis.set_ticks(axis.get_majorticklocs(), written)
     for text in figure.findobj(Text):
         if lacking := [character for character in text.get_text() if not _is_built_in(character)]:
             families = filter(None, map(_family_with, lacking))
