@@ -54,7 +54,7 @@ class ExtremalPerturbation(GeneralExplainer):
         for step in range(self.steps):
             coarse = _smooth_maximum(knots, finer)
             logits = model(_perturbed(pyramid, interpolate(coarse, size, mode="bilinear")))
-            miss = (coarse.flatten(2).sort().values - wanted).square().mean(2)
+            miss = (coarse.flatten(2).sort(stable=True).values - wanted).square().mean(2)
             weight = _AREA_WEIGHT * _AREA_GROWTH ** (step / self.steps)
             reward = pick(logits.view(*knots.shape[:2], -1), labels) - weight * miss
             (slope,) = torch.autograd.grad(reward.sum(), knots)

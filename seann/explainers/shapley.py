@@ -32,7 +32,8 @@ class _Game:
     def __init__(self, model: Predictor, features: FeatureSpace, sample: Tensor, label: int, bases: Array) -> None:
         """`sample` is a batch of one, and `bases` (B, outputs) are the outcomes with every feature removed."""
         self.model, self.features, self.sample, self.label = model, features, sample, label
-        self.bases, self.rows = bases[:, label], features.background
+        self.bases = bases[:, label]
+        self.rows = None if features.background is None else features.background.to(sample)
         self.whole = float(_outcomes(model, sample)[0, label])
         copies = sample.expand(len(bases), *sample.shape[1:])
         self.differs = features.changed_by(copies, self.rows).cpu().numpy()  # (B, n). The rest cost no rows

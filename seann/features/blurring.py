@@ -1,5 +1,7 @@
 """A Gaussian blur along any number of axes."""
 
+from functools import lru_cache
+
 import torch
 from torch import Tensor
 
@@ -13,10 +15,16 @@ def blur(values: Tensor, width: float, axes: int) -> Tensor:
         if size > _LONGEST_BY_MATRIX:
             values = _by_fourier(values.movedim(axis, -1), width).movedim(-1, axis)
             continue
-        places = torch.arange(size).to(values)
-        kernel = (-((places[:, None] - places) / width).square() / 2).clamp(min=-40).softmax(1)
+        kernel = _kernel(size, width, values.dtype, values.device)
         values = values @ kernel.T if axis == -1 else (kernel @ values.movedim(axis, -2)).movedim(-2, axis)
     return values
+
+
+@lru_cache(64)
+@torch.inference_mode(False)  # later callers may take gradients
+def _kernel(size: int, width: float, dtype: torch.dtype, device: torch.device) -> Tensor:
+    places = torch.arange(size, dtype=dtype, device=device)
+    return (-((places[:, None] - places) / width).square() / 2).clamp(min=-40).softmax(1)
 
 
 def _by_fourier(values: Tensor, width: float) -> Tensor:

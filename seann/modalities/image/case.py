@@ -97,7 +97,7 @@ def _opened(source: Any) -> Image.Image:
 
 def _encoded(picture: Image.Image) -> np.ndarray:
     is_small = picture.width * picture.height < 100_000 or max(picture.size) > 65_000  # past JPEG's limit
-    picture.save(content := io.BytesIO(), "PNG" if is_small else "JPEG", quality=92)
+    picture.save(content := io.BytesIO(), "PNG" if is_small else "JPEG", quality=92, compress_level=1)
     return np.frombuffer(content.getvalue(), np.uint8)
 
 
