@@ -11,11 +11,10 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 from seann import load_maps
-from seann.report.statistics import LEVEL
 from seann.report.tables import number, of_experiment, read_csv
+from seann.report.verdicts import in_words
 
 FOLDER = Path(__file__).parents[1] / "results/published"
-INPUTS = ["ig", "saliency", "smooth_ig"]
 
 
 def keep(name: str, table: pd.DataFrame) -> None:
@@ -25,15 +24,15 @@ def keep(name: str, table: pd.DataFrame) -> None:
 def publish(folder: Path) -> list[str]:
     """Keep the summaries of a finished run or study, each under its experiment's name. Returns the names."""
     record = json.loads((folder / "run.json").read_text())
-    files = [read_csv(folder / f"{name}.csv") for name in ("summary", "comparisons")]
+    files = [read_csv(folder / f"{name}.csv") for name in ("summary", "comparisons", "claims")]
     runs = [(run.get("experiment", folder.name), run) for run in record.get("runs", [record])]
     for name in dict(runs):
-        summary, compared = (of_experiment(table, name) for table in files)
+        summary, compared, claims = (of_experiment(table, name) for table in files)
         models = pd.DataFrame([run["model"] for own, run in runs if own == name])
         quality = models.filter(["accuracy", "r2", "held_out"]).mean()
         keep(name, summary.drop(columns="seconds").assign(**quality))
-        if "sea_published" in set(summary["method"]):
-            keep(f"{name}_claims", compared[compared["method"].isin(INPUTS) & (compared["other"] == "sea_published")])
+        if len(claims):
+            keep(f"{name}_claims", claims)
         if "sea_paper" in set(summary["method"]):
             keep(
                 f"{name}_gaps",
@@ -88,21 +87,12 @@ def _scores(summary: pd.DataFrame) -> str:
     return _markdown(["", *_headings(summary), "rows"], lines)
 
 
-def _claims(pairs: pd.DataFrame, summary: pd.DataFrame) -> str:
-    """The published variant against each input, by the paired tests, with a count where the seeds disagree."""
-    lower = summary.groupby("metric")["better"].first() == "lower"
-    wins = (pairs["difference"] > 0) == pairs["metric"].map(lower)  # the input minus SEA-NN
-    pairs = pairs.assign(verdict=wins.map({True: "better", False: "worse"}).where(pairs["p_adjusted"] < LEVEL, "tie"))
-
-    def cell(verdicts: pd.Series) -> str:
-        counts = verdicts.value_counts()
-        return counts.index[0] if len(counts) == 1 else ", ".join(f"{word} ×{count}" for word, count in counts.items())
-
+def _claims(tests: pd.DataFrame) -> str:
     lines = [
-        [str(method), *(cell(own["verdict"]) for _, own in rows.groupby("metric", sort=False))]
-        for method, rows in pairs.groupby("method", sort=False)
+        [str(claim), f"**{own['verdict'].iloc[0]}**", in_words(own)]
+        for claim, own in tests.groupby("claim", sort=False)
     ]
-    return _markdown(["sea_published against", *_headings(summary)], lines, "---")
+    return _markdown(["Claim", "Verdict", "`sea_published` is"], lines, "---")
 
 
 def tables(name: str) -> dict[str, str]:
@@ -117,7 +107,7 @@ def tables(name: str) -> dict[str, str]:
     if "shapley" in set(summary["method"]):
         found["across"] = _across(name, summary)
     if (path := FOLDER / f"{name}_claims.csv").is_file():
-        found["claims"] = _claims(read_csv(path), summary)
+        found["claims"] = _claims(read_csv(path))
     if (path := FOLDER / f"{name}_gaps.csv").is_file():
         for method, rows in read_csv(path).groupby("method", sort=False):
             cells = [f"{row.difference:+.3f} ± {row.reach:.3f}" for row in rows.itertuples()]

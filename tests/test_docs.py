@@ -119,13 +119,48 @@ def test_every_built_in_is_documented(name, words):
     assert [word for word in words if not re.search(rf"\b{word}\b", page(name))] == []
 
 
-@pytest.mark.parametrize(("name", "start"), [("docs/reproduction.md", "#"), ("docs/tables.md", "## Scores")])
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("docs/reproduction.md", "#"), ("docs/method.md", "## Thresholds"), ("docs/tables.md", "## Scores")],
+)
 def test_the_tables_of_results_are_those_that_the_published_files_give(name, start, monkeypatch):
     monkeypatch.chdir(ROOT)
     given = "\n".join(table for own in published.names() for table in published.tables(own).values())
-    section = page(name).partition(start)[2].partition("## How files")[0]
-    rows = re.findall(r"^\|.*(?:\d\.\d|\| (?:better|worse|tie)\b).*$", section, re.M)
-    assert len(rows) > 7 and [row for row in rows if not row.endswith(tuple(given.splitlines()))] == []
+    section = re.split("## How files|## Departures", page(name).partition(start)[2])[0]
+    rows = re.findall(r"^\|.*(?:\d\.\d|\| \*\*[a-z]).*$", section, re.M)
+    assert len(rows) > 3 and [row for row in rows if not row.endswith(tuple(given.splitlines()))] == []
+
+
+# Each headline's words, and for each figure in them its page, the start of its table's row, and its column.
+HEADLINES = {
+    "deletion score is {:.2f}, against {:.2f} for": [("reproduction", "sea_published", 3), ("reproduction", "mean", 3)],
+    "is {:.2f} times Grad-CAM's on ResNet-18": [("probing", "ResNet-18 | 48 | Grad-CAM", 4)],
+    "{:.2f} times on ResNet-50": [("probing", "ResNet-50 | 24 | Grad-CAM", 4)],
+    "{:.2f} times on ViT-B/16": [("probing", "ViT-B/16 | 12 | Grad-CAM", 4)],
+    "{:.0f} to {:.0f} gradients": [("probing", "ResNet-18 | 48", 2), ("probing", "ViT-B/16 | 12", 2)],
+    "{:.0f} times as fast as SHAP's, with an error of {}% against its {}%": [
+        ("tables", "adult, 14 columns", column) for column in (6, 5, 3)
+    ],
+    "at 24 calls, all copies of the evidence rank first in {:.0f} of {:.0f} problems, against {:.0f}": [
+        ("redundancy", f"copies | 21 | {method}, 24", column)
+        for method, column in (("DSF", 3), ("DSF", 1), ("lasso", 3))
+    ],
+    "{:.0f} times as fast as Quantus": [("speed", "Six methods on five metrics", 4)],
+}
+
+
+def figure_in(name, row, column):
+    line = next(line for line in page(f"docs/{name}.md").splitlines() if line.startswith(f"| {row} |"))
+    return float(re.search(r"[\d.]+", line.split("|")[column + 1])[0])
+
+
+def test_each_of_the_readmes_figures_is_from_a_table_of_results():
+    rest = " ".join(page("README.md").partition("## Results")[2].partition("## Limits")[0].split())
+    for words, places in HEADLINES.items():
+        headline = words.format(*(figure_in(*place) for place in places))
+        assert headline in rest
+        rest = rest.replace(headline, "")
+    assert not re.search(r"\s\d", rest)
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
