@@ -297,6 +297,13 @@ def test_the_command_takes_a_table_and_a_models_file(kind, tmp_path):
     np.testing.assert_allclose(found.sum(axis=1), predict(x) - predict(x).mean(), atol=1e-5)
 
 
+def test_a_files_header_may_spell_the_models_columns_otherwise(tmp_path):
+    path, x = saved("pipeline", tmp_path)[0], voyage(60)[0]
+    x.rename(columns=str.upper).to_csv(tmp_path / "rows.csv", index=False)
+    found, expected = (seann.explain(path, rows, background=x) for rows in (tmp_path / "rows.csv", x))
+    pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame(), check_index_type=False)
+
+
 def test_a_models_file_runs_no_code_of_its_own(tmp_path):
     skops.io.dump(make_pipeline(FunctionTransformer(os.getcwd)), tmp_path / "model.skops")
     (tmp_path / "model.pkl").touch()

@@ -16,6 +16,7 @@ import seann
 from seann.modalities.text import coding
 from seann.modalities.text.coding import Text
 from seann.modalities.text.features import Words
+from seann.modalities.text.files import plain_texts
 from seann.modalities.text.spans import features_in, words_in
 from seann.pipeline import preflight
 
@@ -215,6 +216,21 @@ def test_every_form_of_a_text_data_set_reads_alike(form, tmp_path, monkeypatch):
         checked.features.decode(torch.from_numpy(checked.data.inputs(checked.data.test))) == rows["text"][:2].tolist()
     )
     assert checked.answer.read["classes"] == {"a": 1, "b": 1} and checked.answer.read["left_out"] == {"no text": 1}
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.text('ab ,;"\n', max_size=12).map("x{}y".format), min_size=1, max_size=4), st.sampled_from(",;"))
+def test_a_sheets_texts_may_hold_breaks_delimiters_and_quotes(tmp_path_factory, texts, delimiter):
+    path = tmp_path_factory.getbasetemp() / "prose.csv"
+    pd.DataFrame({"text": texts, "label": "a"}).to_csv(path, index=False, sep=delimiter)
+    assert plain_texts(path) == texts
+
+
+@pytest.mark.parametrize("later", ["good,b\n", 'a "good" film,b\n'])
+def test_a_stray_quote_among_texts_is_named(tmp_path, later):
+    (tmp_path / "texts.csv").write_text(f'text,label\n"bad,a\n{later}')
+    with pytest.raises(seann.InputError, match="line 2 opens a quote"):
+        plain_texts(tmp_path / "texts.csv")
 
 
 def test_a_folder_without_a_tokenizer_is_refused(folders, tmp_path):

@@ -27,7 +27,8 @@ _DELIMITERS = ",;\t|"
 _END = "\uffff"  # no character of any text
 
 
-def read(path: Path, key: str | None, encoding: str | None, survey: Survey) -> pd.DataFrame:
+def read(path: Path, key: str | None, encoding: str | None, survey: Survey, has_prose: bool = False) -> pd.DataFrame:
+    """Prose has line breaks and commas of its own. There a stray quote shows only by what follows the next one."""
     with get_handle(path.absolute(), "rb", compression=infer_compression(path.name, "infer"), is_text=False) as file:
         content = file.handle.read(MOST_BYTES + 1)
     within_limits(size=len(content))
@@ -40,13 +41,14 @@ def read(path: Path, key: str | None, encoding: str | None, survey: Survey) -> p
         lines = io.TextIOWrapper(io.BytesIO(content), encoding)
         first = lines.readline().removeprefix("\ufeff")
         # The line after the last shows a quote that is still open at the end.
-        reader = csv.reader(chain([first], lines, ["\n", _END]), delimiter=delimiter, skipinitialspace=True)
+        ended = chain([first], lines, ["\n", _END])
+        reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=has_prose and checked)
         line = 1
-        with suppress(csv.Error):  # a field has outgrown the reader's limit
+        with suppress(csv.Error):  # a field has outgrown the reader's limit, or goes on after its quote
             for fields in reader:
                 if fields == [_END]:
                     return
-                if reader.line_num > line and checked and _swallows_rows(fields, delimiter):
+                if reader.line_num > line and checked and not has_prose and _swallows_rows(fields, delimiter):
                     break
                 yield line, fields
                 line = reader.line_num + 1

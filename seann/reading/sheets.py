@@ -29,7 +29,7 @@ def column(name: str, names: Iterable[str]) -> str:
     return matches[0]
 
 
-def read(data: SheetData, key: str | None, survey: Survey) -> pd.DataFrame:
+def read(data: SheetData, key: str | None, survey: Survey, has_prose: bool = False) -> pd.DataFrame:
     """The table whose header holds the column `key`, indexed by line number.
 
     Cells are text, but for Parquet's own types. `attrs["typed"]` says that the file marks missing cells itself, and
@@ -47,7 +47,7 @@ def read(data: SheetData, key: str | None, survey: Survey) -> pd.DataFrame:
     elif suffix in (".xlsx", ".xlsm"):
         frame = _workbook(path, key, data.sheet, survey)
     else:
-        frame = delimited.read(path, key, data.encoding, survey)
+        frame = delimited.read(path, key, data.encoding, survey, has_prose)
     if frame.empty:
         raise InputError("there are no rows below the header")
     return frame

@@ -12,6 +12,7 @@ from seann.modalities.table.footers import without_footers
 from seann.reading import dates, numbers, sheets
 from seann.reading.fields import Fields
 from seann.reading.numbers import Numbers
+from seann.reading.rows import plain
 from seann.reading.survey import Survey
 
 _MISSING = ["NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "-nan", "NULL", "null", "None"]  # to pandas
@@ -22,8 +23,15 @@ def read(path: Path, known: Sequence[str] | None) -> pd.DataFrame:
     key = known[0] if known and "_" not in known[0] else None  # LightGBM writes a space so
     with blame(str(path)):
         frame = without_footers(sheets.read_file(path, key, Survey()), Survey())
-        plain = SheetData(kind="table", task="regression", target_col=None)
-        return typed(frame, {}, plain, Survey()).reset_index(drop=True)
+        defaults = SheetData(kind="table", task="regression", target_col=None)
+        return typed(_named_as(known or [], frame), {}, defaults, Survey()).reset_index(drop=True)
+
+
+def _named_as(known: Sequence[str], frame: pd.DataFrame) -> pd.DataFrame:
+    """`Body Mass` in the file is the model's `body_mass`."""
+    lacking = set(known).difference(frame, (name.replace(" ", "_") for name in frame))
+    meant = {plain(name): name for name in lacking}
+    return frame.rename(columns=lambda name: name if name in known else meant.pop(plain(name), name))
 
 
 def typed(frame: pd.DataFrame, kinds: Mapping[str, str], data: SheetData, survey: Survey) -> pd.DataFrame:

@@ -32,7 +32,7 @@ def read_text(path: Path, encoding: str | None = None, survey: Survey | None = N
     within_limits(size=path.stat().st_size)
     content = path.read_bytes()
     text = content.decode(encoding or delimited.encoding_of(content, survey or Survey())) if content else ""
-    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+    return re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
 
 
 def frame_of(data: TextData, survey: Survey) -> pd.DataFrame:
@@ -48,25 +48,28 @@ def frame_of(data: TextData, survey: Survey) -> pd.DataFrame:
         return frame.assign(label=labels) if len(set(labels)) > 1 else frame
     if path.suffix.lower() in (".jsonl", ".ndjson"):
         return pd.DataFrame([record for _, record in _records(path, data.encoding, survey)], dtype=object)
-    return sheets.read(data, data.text_col, survey).reset_index(drop=True)
+    return sheets.read(data, data.text_col, survey, has_prose=True).reset_index(drop=True)
 
 
 def plain_texts(path: Path) -> list[str]:
     """Where there is no config."""
     if path.suffix.lower() == ".txt":
-        return [read_text(path).strip()]
-    frame = frame_of(TextData(kind="text", path=str(path)), Survey())
+        frame = pd.DataFrame({"text": filter(None, [read_text(path).strip()])})
+    else:
+        frame = frame_of(TextData(kind="text", path=str(path)), Survey())
     if frame.empty:
         raise InputError("found no text")
     return [text if isinstance(text, str) else "" for text in frame[sheets.column("text", frame)]]
 
 
 def _records(path: Path, encoding: str | None, survey: Survey) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in enumerate(read_text(path, encoding, survey).split("\n"), 1):
+    if not (text := read_text(path, encoding, survey)).strip():
+        raise InputError("the file is empty")
+    for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
-            with blame(f"line {number}"):
+            with blame(f"line {number}, which must be one JSON object"):
                 if not isinstance(record := json.loads(line), dict):
-                    raise InputError("expected one JSON object")
+                    raise InputError(f"it is a {type(record).__name__}")
             yield number, record
 
 
@@ -122,9 +125,10 @@ def _answers(data: AnswerData, survey: Survey) -> tuple[list[Any], list[dict[str
     records = []
     for number, record in _records(Path(data.path), None, survey):
         with blame(f"line {number}"):
-            if not ("question" in record and record.keys() & {"sources", "context"}):
+            sources = record.get("sources") or record.get("context")
+            if not (sources and "question" in record):
                 raise InputError("expected a `question`, with `sources` or a `context`")
-            given: list[Any] = [record.get("sources", record.get("context")), record["question"], record.get("answer")]
+            given: list[Any] = [sources, record["question"], record.get("answer")]
             text = preparing.as_sources(*given)
             evidence = [text.spans[mark] if isinstance(mark, int) else mark for mark in record.get("evidence", [])]
             records.append({"given": given, "marked": _marked(text.text, evidence)})
