@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,10 @@ from workflow import Project
 
 GOLDEN = Path(__file__).parent / "golden"
 torch.set_num_threads(1)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries' objects, which each full collection would search again
 
 
 @pytest.fixture(autouse=True)

@@ -23,6 +23,7 @@ def interrupt(project, seconds, sign):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job's shell ignores it
     )
     with suppress(subprocess.TimeoutExpired):
         process.communicate(timeout=seconds)

@@ -43,6 +43,17 @@ def test_a_tie_and_a_trade_have_no_winner(gaps):
     assert said_of(gaps).startswith("There is no clear winner")
 
 
+def test_a_method_that_leads_on_most_metrics_is_named_also_where_it_ranks_worse():
+    scores = pd.DataFrame(
+        {"sample": sample, "method": method, "metric": metric, "value": place + 0.01 * (sample * (place + 2) % 5)}
+        for metric, order in {"deletion": "abcde", "road": "abcde", "complexity": "bcdea"}.items()
+        for place, method in enumerate(order)
+        for sample in range(10)
+    )
+    said = " ".join(leaders.verdict(seann.summarise(scores).assign(optimised=False), seann.compare(scores)))
+    assert "“b” has the best mean rank" in said and "“a” leads on 2 of the 3 metrics" in said
+
+
 def test_every_built_in_has_a_description():
     assert descriptions.METHODS.keys() == {*BUILT_IN["explainers"], *BUILT_IN["ensembles"]}
     assert descriptions.METRICS.keys() == BUILT_IN["metrics"].keys()

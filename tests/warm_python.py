@@ -5,6 +5,7 @@ server its arguments, environment and streams, and exits as the program does. No
 """
 
 import atexit
+import gc
 import json
 import os
 import runpy
@@ -56,6 +57,7 @@ def serve():
     listener = socket.socket(fileno=os.dup(0))
     for name in LIBRARIES:
         import_module(name)
+    gc.freeze()  # else each fork would search, and so copy, all their objects
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for the forks
     while True:
         with listener.accept()[0] as client:

@@ -61,6 +61,9 @@ def verdict(summary: pd.DataFrame, pairs: pd.DataFrame) -> Iterator[str]:
     phrases = {"better": "significantly better on {}", "worse": "significantly worse on {}", "tie": "tied on {}"}
     said = [phrases[outcome].format(_listed(metrics)) for outcome, metrics in outcomes.items() if metrics]
     yield f"Against “{second}”, it is {'; '.join(said)}."
+    winners = [lead.winner for lead in leads(scored, pairs).values()]
+    if (other := max(winners, key=winners.count)) != first and winners.count(other) > len(winners) / 2:
+        yield f"“{other}” leads on {winners.count(other)} of the {len(winners)} metrics, but trails on the rest."
     if flattering := list(scored.loc[(scored["method"] == first) & scored["optimised"], "metric"]):
         yield f"But “{first}” optimises {_listed(flattering)}, so judge it by the other metrics."
         yield _without(scored[~scored["metric"].isin(flattering)], pairs)

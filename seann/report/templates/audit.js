@@ -1,13 +1,13 @@
 const MOST_COLUMNS = 6; // metrics in one table, so that it fits a printed page
 
 function classTile(data, own, method) {
-  const summary = own.maps[method], caption = [element("b", {}, own.name), ` (${own.samples})`];
+  const summary = own.maps[method], caption = [element("b", {}, ...breakable(own.name)), ` (${own.samples})`];
   if (data.shape) return tile(drawMap(data, own, summary), ...caption);
   return tile(bars(summary.map(([name, value]) => [name, value / summary[0][1], number(value)]), data.colours[method], false), ...caption);
 }
 
 function scoresByGroup(data, method, start) {
-  const row = (tag, first, rest) => element("tr", {}, element("th", {}, first), ...rest.map((text) => element(tag, {}, text)));
+  const row = (tag, first, rest) => element("tr", {}, element("th", {}, ...breakable(first)), ...rest.map((text) => element(tag, {}, text)));
   const some = (values) => values.slice(start, start + MOST_COLUMNS), hasWrong = data.has_classes && data.has_labels;
   const headings = data.metrics.map((metric, at) => metric + { lower: "\u00a0↓", higher: "\u00a0↑", null: "" }[data.directions[at]]);
   const head = row("th", "Group", ["Samples", ...(hasWrong ? ["Wrong"] : []), ...some(headings)]);

@@ -11,6 +11,9 @@ function element(tag, attributes, ...children) {
   return node;
 }
 
+// A name that may wrap after an underscore or a slash, and so need not within a word.
+const breakable = (name) => name.split(/(?<=[_/])/).flatMap((part) => [part, element("wbr", {})]);
+
 function offer(select, names) {
   const chosen = Math.max(0, select.selectedIndex);
   select.replaceChildren(...names.map((name) => element("option", {}, name)));

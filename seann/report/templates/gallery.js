@@ -3,10 +3,10 @@ const PAGE = 12;
 function card(data, sample, metric) {
   const tiles = data.methods.map((name, method) => {
     const map = drawMap(data, sample, sample.maps[method], data.colours[method]);
-    return tile(map, name, element("br", {}), number(sample.scores[method][metric]));
+    return tile(map, ...breakable(name), element("br", {}), number(sample.scores[method][metric]));
   });
   if (data.shape && !data.pictures_on_top) tiles.unshift(tile(overlay(data, sample), "input"));
-  const open = element("button", { type: "button", title: "Open this sample" }, sample.id), maps = element("div", { class: "tiles" }, ...tiles);
+  const open = element("button", { type: "button", title: "Open this sample" }, ...breakable(sample.id)), maps = element("div", { class: "tiles" }, ...tiles);
   open.onclick = () => openSample(data, sample);
   if (!data.shades) maps.onclick = open.onclick; // a text stays free to be selected
   return element("article", {}, open, " ", element("span", { class: data.has_classes && sample.wrong ? "wrong" : "" }, prediction(data, sample)), maps);
