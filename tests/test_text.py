@@ -233,6 +233,14 @@ def test_a_stray_quote_among_texts_is_named(tmp_path, later):
         plain_texts(tmp_path / "texts.csv")
 
 
+def test_the_forecast_goes_by_a_text_of_typical_length(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame({"text": ["short", *(f"word{place} " * 20 for place in range(9))]}).to_csv("texts.csv", index=False)
+    (tmp_path / "mine.py").write_text("def build():\n    return lambda texts: [[len(text), 1.0] for text in texts]\n")
+    given = {"data": {"kind": "text", "path": "texts.csv"}, "model": {"kind": "fitted", "factory": "mine.py:build"}}
+    assert preflight.check(resolve(given)).answer.costs.methods["leave_one_out"].rows == 20 + 1
+
+
 def test_a_folder_without_a_tokenizer_is_refused(folders, tmp_path):
     transformers.AutoModelForSequenceClassification.from_pretrained(folders["classifier"]).save_pretrained(tmp_path)
     with pytest.raises(seann.InputError, match="tokenizer"):

@@ -12,6 +12,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -41,6 +42,7 @@ _SHORTENED_ROW = 0.8  # of a whole text, for one with features removed
 _HALVED_ROW = 0.6  # of one in single precision
 _WEIGHT_EPOCH_SECONDS = 3e-8  # of a DSF from a random start, which takes too long to rehearse
 _TRAINING_ROW = 3  # gradient rows: training is unfused, and takes the weights' gradients too
+_LENGTHS_SEEN = 200
 _IN_LAYERS = ("LayerGradCam", "GuidedGradCam", "GuidedBackprop", "Deconvolution", "DeepLift", "LRP", "AttentionRollout")
 _NEED_THE_MODEL = (*_IN_LAYERS, "TreeSHAP")
 
@@ -52,7 +54,7 @@ class RowTimes(NamedTuple):
 
 def forecast(config: Config, data: Dataset, model: Predictor, features: FeatureSpace, split: dict[str, int]) -> Costs:
     size = features.chunk // 4 if features.chunk > 8 else 1
-    rows = data.test[torch.arange(size).numpy() % len(data.test)]
+    rows = np.resize(data.test if config.modality.has_equal_features else _by_typical_length(data, features), size)
     inputs, fitting, threads = model.place(torch.from_numpy(data.inputs(rows))), 0.0, torch.get_num_threads()
     masks = features.masks(torch.from_numpy(data.masks(rows))) if data.has_masks else None
     torch.set_num_threads(1)
@@ -69,6 +71,13 @@ def forecast(config: Config, data: Dataset, model: Predictor, features: FeatureS
         Cost(1, times.forward).times(features.draws),
     )
     return Costs(methods=methods, metrics=metrics, preparing_seconds=preparing, removal=removal)
+
+
+def _by_typical_length(data: Dataset, features: FeatureSpace) -> np.ndarray:
+    """A longer text takes more rows and longer ones, so the typical length is the root of the mean square."""
+    rows = data.test[:: math.ceil(len(data.test) / _LENGTHS_SEEN)]
+    lengths = np.array([len(names) for names in features.names(torch.from_numpy(data.inputs(rows)))])
+    return rows[np.argsort(np.abs(lengths - np.sqrt(np.mean(lengths**2))), kind="stable")]
 
 
 def _timed(work: Callable[[], object]) -> float:
