@@ -48,19 +48,28 @@ class ExtremalPerturbation(GeneralExplainer):
         lattice = [max(2, round(length / max(1, _STEP * side))) for length in size]
         finer = min(_MOST_POINTS, max(1, round(_STEP * side)))
         knots = inputs.new_ones(len(inputs), len(self.areas), *lattice, requires_grad=True)
-        places = torch.linspace(1, 0, lattice[0] * lattice[1] * finer**2).to(inputs)
-        wanted = (places < inputs.new_tensor(self.areas)[:, None]).to(inputs)  # a mask's values, when sorted
+        areas = inputs.new_tensor(self.areas)[:, None]
         velocity = None
         for step in range(self.steps):
             coarse = _smooth_maximum(knots, finer)
             logits = model(_perturbed(pyramid, interpolate(coarse, size, mode="bilinear")))
-            miss = (coarse.flatten(2).sort(stable=True).values - wanted).square().mean(2)
+            miss = (coarse.flatten(2) - _wanted(coarse.detach().flatten(2), areas)).square().mean(2)
             weight = _AREA_WEIGHT * _AREA_GROWTH ** (step / self.steps)
             reward = pick(logits.view(*knots.shape[:2], -1), labels) - weight * miss
             (slope,) = torch.autograd.grad(reward.sum(), knots)
             velocity = slope if velocity is None else slope.lerp(velocity, _MOMENTUM)
             knots = (knots + _RATE * velocity).clamp(0, 1).detach().requires_grad_()
         return interpolate(_smooth_maximum(knots.detach(), finer), size, mode="bilinear")
+
+
+def _wanted(masks: Tensor, areas: Tensor) -> Tensor:
+    """(N, areas, places): 1 for the highest places, up to each area, and 0 for the rest.
+
+    Equal places share what is left of the area. A mask starts flat, so a sort's order of ties would place the object.
+    """
+    ordered, count = masks.sort().values, masks.shape[-1]
+    lower, not_higher = (torch.searchsorted(ordered, masks, side=side) for side in ("left", "right"))
+    return ((areas * count - (count - not_higher)) / (not_higher - lower)).clamp(0, 1)
 
 
 def _smooth_maximum(knots: Tensor, finer: int) -> Tensor:
