@@ -15,7 +15,7 @@ run: install
 	@$(BIN)/snakemake --cores all $(ARGS)
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: install
 	$(BIN)/ruff check

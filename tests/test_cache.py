@@ -115,7 +115,9 @@ def start_and_hold(project, *arguments):
     return process
 
 
-@pytest.mark.parametrize(("name", "old", "new"), [("helper.py", "2", "3"), ("mine.py", "0.1", "0.5")])
+@pytest.mark.parametrize(
+    ("name", "old", "new"), [("helper.py", "2", "3"), pytest.param("mine.py", "0.1", "0.5", marks=pytest.mark.slow)]
+)
 def test_an_edit_during_a_run_is_never_stored_under_the_old_digest(finished, project, name, old, new):
     process = start_and_hold(project)
     project.edit(name, old, new)
@@ -166,6 +168,7 @@ def add_picture(project, number):
         file.write(f"new{number}.png,=a,2,3,9,40\n")
 
 
+@pytest.mark.slow
 def test_one_more_picture_leaves_the_others_maps(project):
     project.configure(samples="all", shard_size=None).run("metrics")
     maps = project.dates("heatmaps/**/*")
@@ -191,6 +194,7 @@ def test_shards_are_sized_by_their_work(samples, seconds, size, slots, expected)
     assert shards.count_for(samples, seconds, size, shards.Slots(slots)) == expected
 
 
+@pytest.mark.slow
 def test_cleaning_frees_only_what_no_result_uses(finished, project, monkeypatch, capsys):
     project.configure(seed=1).run()
     project.configure(seed=0).run()

@@ -86,6 +86,7 @@ def test_a_run_refuses_endless_aliases(tmp_path):
     assert done.returncode and "past the limit" in done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_a_dry_run_works_without_a_home_folder(table, tmp_path):
     done = seann(tmp_path, "-n", HOME="/dev/null/home")
     assert done.returncode == 0 and "Read 57 samples" in done.stderr, done.stderr

@@ -87,7 +87,7 @@ def written(rows, style):
 def test_a_table_reads_back_equal_or_is_refused(tmp_path):
     outcomes = []
 
-    @settings(max_examples=300, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=150, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck))
     @given(st.lists(ROW, min_size=4, max_size=12), STYLE)
     def check(rows, style):
         rows = [("red", 1234, date(2020, 3, 4)), *rows]

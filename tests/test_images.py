@@ -367,6 +367,7 @@ def test_a_mask_without_a_background_is_refused(tmp_path):
         read_mask(tmp_path / "m.png", tmp_path / "m.png", (24, 16))
 
 
+@pytest.mark.slow
 def test_fashion_mnist_as_a_folder_loses_only_planted_copies(tmp_path):
     arrays = fashion.prepare(str(ROOT / "resources/fashion_mnist"))
     for index, (pixels, label, test) in enumerate(

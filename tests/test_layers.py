@@ -45,7 +45,10 @@ def test_a_corner_marker_is_found_behind_a_pool_and_a_head_that_weighs_places(se
 
 @pytest.mark.parametrize(
     ("name", "layer", "side"),
-    [("convit_tiny", "blocks.11.norm1", 14), ("tnt_s_patch16_224", "blocks.11.norm_out", 14)],
+    [
+        ("convit_tiny", "blocks.11.norm1", 14),
+        pytest.param("tnt_s_patch16_224", "blocks.11.norm_out", 14, marks=pytest.mark.slow),
+    ],
 )
 def test_an_attention_matrix_or_an_inner_transformer_is_not_the_grid(name, layer, side):
     model, x = timm.create_model(name, num_classes=3).eval(), torch.randn(2, 3, 224, 224)

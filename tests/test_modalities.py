@@ -145,6 +145,7 @@ def test_a_large_file_is_not_held_in_memory(save, monkeypatch):
     assert peak < 8e6
 
 
+@pytest.mark.slow
 def test_a_run_finds_a_spike_and_a_change_behind_a_factory_redoes_it(tmp_path):
     def save(height):
         labels, inputs, masks = np.arange(80) % 2, RNG.normal(size=(80, 3, 40)), np.zeros((80, 3, 40), bool)

@@ -60,6 +60,7 @@ def test_scores_do_not_depend_on_cores_or_shard_size(finished, project):
     pd.testing.assert_frame_equal(project.scores(), finished.scores(), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_selection_may_leave_a_shard_empty(project):
     project.configure(select="wrong", samples="all", shard_size=7).run()
     accuracy = json.loads((project.results / "run.json").read_text())["model"]["accuracy"]
@@ -97,6 +98,7 @@ def test_a_bad_config_stops_a_dry_run(project):
     assert re.search("ensembles.sea: epocs", project.run("-n", succeeds=False))
 
 
+@pytest.mark.slow
 def test_the_workflow_works_as_a_module(finished, project):
     (project.folder / "Snakefile").write_text(
         f"module seann:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: {CONFIG!r}\n    prefix: 'inner'\n\n"
@@ -117,6 +119,7 @@ def test_the_workflow_works_as_a_module(finished, project):
     assert pd.read_csv(project.folder / "inner/results/t/scores.csv").equals(finished.scores())
 
 
+@pytest.mark.slow
 def test_a_spreadsheets_table_scores_as_the_clean_one_and_an_edit_redoes_it(tmp_path):
     table = pd.read_csv(ROOT / "resources/penguins.csv")
     table.to_csv(tmp_path / "table.csv", index=False)

@@ -19,6 +19,7 @@ FROM_MODEL = ["prepare_classifier", *on_shards(*STAGES), *RESULTS]
 
 
 def test_a_second_run_a_copy_and_a_touch_of_the_sources_redo_nothing(finished, project):
+    shutil.rmtree(project.folder / ".snakemake")
     assert finished.jobs() == project.jobs() == []
     for path in (*project.folder.glob("*.*"), *project.folder.glob("photos/*")):
         path.touch()
@@ -26,6 +27,7 @@ def test_a_second_run_a_copy_and_a_touch_of_the_sources_redo_nothing(finished, p
     assert project.jobs() == []
 
 
+@pytest.mark.slow
 def test_a_copy_without_dates_costs_one_touch(project):
     for age, path in enumerate(sorted(project.results.rglob("*"), reverse=True)):
         os.utime(path, (1e9 + 10 * age,) * 2)
@@ -72,6 +74,7 @@ def test_more_samples_keep_the_shards_and_fewer_need_none(finished, project):
     assert project.scores().equals(finished.scores()[: 3 * 3 * 2]) and len(seann.load_maps(project.results, "ig")) == 3
 
 
+@pytest.mark.slow
 def test_an_edited_picture_is_explained_again_even_with_an_older_date(project, tmp_path):
     sample = project.scores()["sample"][0].lstrip("'")
     picture(99).save(project.folder / "photos" / sample)
@@ -124,6 +127,7 @@ def test_a_fresh_checkout_and_a_registered_metric_redo_nothing_but_an_edited_mod
         assert moved.jobs() == sorted(expected)
 
 
+@pytest.mark.slow
 def test_a_plugin_that_calls_the_solver_is_redone_with_it(project, checkout):
     moved = Project(project.folder, checkout / "Snakefile").configure(ensembles={})
     moved.edit("mine.py", "x_in.abs() ** POWER", "seann.ensemble(x_in.abs())[:, None]")

@@ -93,6 +93,7 @@ def test_seeds_share_the_data_and_the_model_where_neither_depends_on_them(projec
     assert {"prepare_data", "prepare_classifier"}.isdisjoint(project.configure(seeds=[0, 1]).jobs())
 
 
+@pytest.mark.slow
 def test_the_paper_says_what_it_lacks_and_plans_its_downloads(tmp_path):
     shutil.copy(ROOT / "configs/paper.yaml", tmp_path / "config.yaml")
     refusal = Project(tmp_path).run(succeeds=False)

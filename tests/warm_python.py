@@ -24,6 +24,7 @@ LIBRARIES = [
     *("transformers.modeling_utils", "transformers.models.auto.modeling_auto", "transformers.processing_utils"),
     *("pandas", "scipy.stats", "sklearn.ensemble", "sklearn.linear_model", "matplotlib.backends.backend_pdf"),
     *("snakemake.cli", "snakemake.workflow", "snakemake.script", "pydantic.main"),
+    *("skops.io", "nbformat", "requests", "smart_open", "docutils.core", "bs4", "pillow_heif"),
 ]
 STAND_IN = """#!{python} -IS
 import json, os, socket, sys

@@ -149,8 +149,9 @@ class Project:
         path.write_text(path.read_text().replace(old, new))
 
     def copy(self, folder):
-        """With the files' dates, and without Snakemake's records."""
+        """With the files' dates and the digests that planning remembers, but without Snakemake's own records."""
         shutil.copytree(self.folder, folder, ignore=lambda *_: [".snakemake"])
+        shutil.copytree(self.folder / ".snakemake/seann", folder / ".snakemake/seann")
         return replace(self, folder=folder)
 
     def fresh_scores(self, folder):
