@@ -89,6 +89,7 @@ def test_what_a_model_reads_counts_too(project, tmp_path):
     assert "compute_heatmaps ig 0-6" in project.jobs("metrics")
 
 
+@pytest.mark.slow
 def test_forced_maps_that_differ_give_new_scores_and_a_dry_run_changes_nothing(with_readers, tmp_path, monkeypatch):
     project = with_readers.copy(tmp_path / "copy")
     monkeypatch.setenv("SHIFT", "1")

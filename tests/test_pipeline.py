@@ -175,6 +175,7 @@ def test_a_cut_gradient_and_a_nan_neither_stop_a_run_nor_go_unsaid(project):
     assert "No method uses the model's gradient" in (project.results / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_sample_whose_gradient_fails_is_left_out_for_every_method(project):
     net = AWKWARD.replace("(255 * x).long() / 255", "(1e-3 + x) * (1 - x[..., :1, :1].mean(1, True)).sqrt()").replace(
         "< 1", "< 2"

@@ -113,6 +113,7 @@ def checkout(tmp_path):
     return folder
 
 
+@pytest.mark.slow
 def test_a_fresh_checkout_and_a_registered_metric_redo_nothing_but_an_edited_module_does(project, checkout):
     def append(module, line):
         with (checkout / "seann" / module).open("a") as file:

@@ -146,7 +146,7 @@ def test_the_area_under_a_masks_curve_is_scikit_learns_and_ignores_the_scale(cnn
 
 def test_optimised_scores_are_marked_whatever_their_keys():
     metrics = {"plain": {"metric": "Deletion"}, "blurred": {"metric": "insertion", "params": {"fill": "blur"}}}
-    explainers = {"fong": {"class": "ExtremalPerturbation"}, "noise": {"class": "Random"}}
+    explainers = {"fong": {"class": "ExtremalPerturbation", "params": {"steps": 2}}, "noise": {"class": "Random"}}
     ensembles = {"probed": {"class": "ProbedSEA", "of": ["noise"]}, "both": {"class": "Mean", "of": ["fong", "probed"]}}
     found = preflight.check(resolve({"metrics": metrics, "explainers": explainers, "ensembles": ensembles})).answer
     assert found.optimised == {"fong": ["blurred"], "noise": [], "probed": ["plain"], "both": ["plain", "blurred"]}

@@ -72,6 +72,13 @@ def test_a_run_of_a_study_scores_as_it_does_alone(done, tmp_path):
     assert own.reset_index(drop=True).equals(project.scores())
 
 
+def test_check_covers_every_experiment(done, monkeypatch, capsys):
+    monkeypatch.chdir(done.folder)
+    command("check", "--json")
+    shown = json.loads(capsys.readouterr().out)
+    assert {name: own["explained"] for name, own in shown["experiments"].items()} == {"net_1": 16, "tree": 8}
+
+
 def rules_in(jobs):
     return Counter(job.split()[0] for job in jobs if job not in RESULTS)
 
@@ -237,10 +244,3 @@ def test_verdicts(relation, than, metrics, verdict):
     claim = Claim(**{"method": "m0", "is": relation, "than": than, "metrics": metrics})
     scales = {name: SCALES[name] for name in ("deletion", "insertion")}
     assert set(verdicts.judge({"c": claim}, pairs, scales)["verdict"]) == {verdict}
-
-
-def test_check_covers_every_experiment(done, monkeypatch, capsys):
-    monkeypatch.chdir(done.folder)
-    command("check", "--json")
-    shown = json.loads(capsys.readouterr().out)
-    assert {name: own["explained"] for name, own in shown["experiments"].items()} == {"net_1": 16, "tree": 8}
