@@ -108,7 +108,7 @@ def _row_times(model: Predictor, features: FeatureSpace, inputs: Tensor) -> RowT
                 logits.sum().backward()
 
         times: list[float] = []
-        while len(times) < 3 and sum(times) < 0.1:  # a small model's first passes take several times as long
+        while len(times) < 3 and sum(times) < 1:  # a small model's first passes take several times as long
             times.append(_timed(one_pass))
         return min(times) / len(batch)
 
