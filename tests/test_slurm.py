@@ -64,7 +64,7 @@ def test_short_stages_share_a_place_in_the_queue(finished, tmp_path):
     project = Project.with_photos(tmp_path, is_warm=False)
     output = project.run(*CLUSTER)
     assert project.scores().equals(finished.scores()) and (project.results / "report.html").is_file()
-    # Data, classifier, two explainers on two shards, SEA and scores on each shard, and the three results.
-    assert len(re.findall("has been submitted with SLURM jobid", output)) == 1 + 1 + 4 + 2 + 2 + 3
+    # Data, classifier, two explainers on two shards, SEA and scores on each shard, the audit and the three results.
+    assert len(re.findall("has been submitted with SLURM jobid", output)) == 1 + 1 + 4 + 2 + 2 + 1 + 3
     jobs = subprocess.check_output(["scontrol", "show", "jobs"], text=True)
     assert "MinMemoryNode=6000M" in jobs and "TimeLimit=08:00:00" in jobs
