@@ -240,10 +240,26 @@ def test_no_method_or_metric_shows_the_model_half_a_category():
 
     options = {"columns": [0, 0, 0, 1, 2], "background": x[4:]}
     for method in ("Shapley", "Lime", "GreedySearch"):
-        found = seann.explain(model, x[:4], method=method, **options)
+        seann.explain(model, x[:4], method=method, **options)
     seann.ProbedSEANN(model, ["FeatureAblation"], **options).attribute(x[:4])
-    seann.evaluate(model, x[:4], found, metrics=["deletion", "insertion", "infidelity"], **options)
+    metrics = {"deletion": {}, "insertion": {}, "infidelity": {}, "sensitivity": {}}
+    metrics["noisy"] = {"metric": "deletion", "params": {"fill": "noise"}}
+    metrics["shifted"] = {"metric": "infidelity", "params": {"perturbation": "noise"}}
+    scores = seann.evaluate(model, x[:4], {"own": lambda _, rows, __: rows}, metrics=metrics, **options)
+    assert scores["value"].notna().all() and (scores.query("metric == 'sensitivity'")["value"] > 0).all()
     assert (torch.cat(seen).sort(1).values == torch.tensor([0, 0, 1])).all()
+
+
+def test_a_table_of_categories_alone_has_no_sensitivity():
+    x = torch.eye(2)[torch.tensor([[0, 1], [1, 1], [1, 0]])].flatten(1)
+    maps = {"own": lambda _, rows, __: rows * torch.arange(1, 5)}
+    scores = seann.evaluate(nn.Linear(4, 2), x, maps, metrics=["sensitivity"], columns=[0, 0, 1, 1], background=x)
+    assert scores["value"].isna().all()
+
+
+def test_a_refusal_names_the_method():
+    with pytest.raises(seann.InputError, match="RISE: works on images"):
+        seann.explain(nn.Linear(2, 2), torch.randn(3, 2), method="rise")
 
 
 @pytest.mark.parametrize("method", ["SEA", "Mean", "ProbedSEA"])

@@ -26,8 +26,6 @@ from seann.models.numerics import full_precision, is_large
 from seann.models.plugin import Context
 from seann.plugins.catalogue import BUILT_IN
 
-_KEY = "method"
-
 
 @full_precision()
 def explain(
@@ -69,14 +67,14 @@ def explained(
         case.model.meter.listen(lambda: bar.update(0))
         found: list[Explanation] = []
         for part in spans(len(labels), 1 if is_large(case.inputs) and case.inputs.is_cpu else case.features.chunk):
-            found += _part_explained(case, methods, part, labels[part], names)
+            found += _part_explained(case, methods, entry.plugin, part, labels[part], names)
             bar.update(part.stop - part.start)
     warn_of_failed([own.id for own in found if np.isnan(own.by_feature).any()], "get values of NaN")
     return Explanations(found)
 
 
 def entry_for(method: str | Mapping[str, Any]) -> ExplainerEntry:
-    with blame(_KEY):
+    with blame("method"):
         entry = validate(ExplainerEntry, {"class": method} if isinstance(method, str) else method)
         known = [*BUILT_IN["explainers"], *BUILT_IN["ensembles"]]
         entry.plugin = spelled(entry.plugin, known)
@@ -86,29 +84,29 @@ def entry_for(method: str | Mapping[str, Any]) -> ExplainerEntry:
 
 
 def _methods(case: Case, entry: ExplainerEntry, budget: int | None, seed: int) -> Methods:
-    """The method under `_KEY`, after any heatmaps that it combines."""
+    """The method under its class's name, after any heatmaps that it combines."""
     methods = Methods({}, case.model, Context(case.features, seed))
     params = entry.params | ({} if budget is None else {"budget": budget})
     if entry.plugin in BUILT_IN["ensembles"]:
         (add_cheapest_heatmap if entry.plugin == "ProbedSEA" else add_papers_heatmaps)(methods, case.inputs)
         given = {"class": entry.plugin, "of": list(methods.entries), "params": params}
-        methods.entries[_KEY] = validate(EnsembleEntry, given)
+        methods.entries[entry.plugin] = validate(EnsembleEntry, given)
     else:
-        methods.entries[_KEY] = entry.model_copy(update={"params": params})
+        methods.entries[entry.plugin] = entry.model_copy(update={"params": params})
     for name in methods.entries:
         methods[name].prepare(case.inputs)
     return methods
 
 
 def _part_explained(
-    case: Case, methods: Methods, part: slice, labels: Tensor, names: list[Any] | None
+    case: Case, methods: Methods, method: str, part: slice, labels: Tensor, names: list[Any] | None
 ) -> list[Explanation]:
     model, inputs, places = case.model, case.inputs[part], range(part.start, part.stop)
     started, rows_before = time.perf_counter(), model.meter.rows
-    maps = methods.on(inputs, labels, [str(place) for place in places])(_KEY)
+    maps = methods.on(inputs, labels, [str(place) for place in places])(method)
     if maps is None:
         raise InputError("method: imported maps work in the pipeline; here, give them to `seann.evaluate`")
-    plugin, values = methods[_KEY].plugin, maps.or_nan.cpu().numpy()
+    plugin, values = methods[method].plugin, maps.or_nan.cpu().numpy()
     details = [plugin.details.pop(str(place), {}) for place in places]
     least = [_size_of_top_group(own.get("groups", []), row) for own, row in zip(details, values, strict=True)]
     tests = removal_test(model, case.features, inputs, labels, maps.values, least, methods.context.seed)
@@ -117,7 +115,7 @@ def _part_explained(
     own_answers = model.own_answers(inputs) if model.task == "classification" else None
     predicted = (outcomes.argmax(1) if own_answers is None else own_answers).tolist()
     shared = {
-        "method": methods.entries[_KEY].plugin,
+        "method": method,
         "units": plugin.units(),
         "task": model.task,
         "outputs": model.findings.outputs,

@@ -3,6 +3,7 @@
 The rules act on torch's functions, not on modules. So they hold alike for a functional, shared or in-place activation.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -90,9 +91,14 @@ def deep_lift(model: Predictor, like: Tensor) -> Callable[..., Tensor]:
     ruled = _ruled(model, _rescale, {*_ELEMENTWISE, *_MAX_POOLS})
     ruled.row_limit = max(2, model.budget(like))  # the rule needs an input and its baseline in one pass
 
+    def by_captum(*given: Tensor, **options: Any) -> Tensor:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Setting forward, backward hooks")  # the user's model gets none
+            return DeepLift(ruled).attribute(*given, **options)
+
     def attribute(inputs: Tensor, target: Tensor, baselines: Tensor, **options: Any) -> Tensor:
         baselines = baselines.expand_as(inputs)
-        maps = DeepLift(ruled).attribute(inputs, baselines, target=target).detach()
+        maps = by_captum(inputs, baselines, target=target).detach()
         with torch.no_grad():
             ends = pick(ruled(inputs), target), pick(ruled(baselines), target)
         change = ends[0] - ends[1]
@@ -103,7 +109,7 @@ def deep_lift(model: Predictor, like: Tensor) -> Callable[..., Tensor]:
                 "step that DeepLift has no rule for, such as a layer norm, attention, a product of two branches or "
                 "TorchScript. Use IntegratedGradients"
             )
-        return DeepLift(ruled).attribute(inputs, baselines, target=target, **options) if options else maps
+        return by_captum(inputs, baselines, target=target, **options) if options else maps
 
     return attribute
 

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from seann.basics.errors import InputError
-from seann.features.space import LACKS
+from seann.basics.seeds import generator
+from seann.features.space import LACKS, Fill
 from seann.features.values import ValueSpace
 
 MOST_DRAWS = 100
@@ -38,6 +39,18 @@ class Columns(ValueSpace):
 
     def stand_ins(self, inputs: Tensor) -> Tensor:
         return super().stand_ins(inputs) if self.background is None else self.background[None, : self.draws].to(inputs)
+
+    def takes_noise(self, like: Tensor) -> Tensor:
+        """A column of several inputs is a category or a date, which noise would make into none."""
+        return (self.owner.bincount() == 1)[None].to(like.device)
+
+    def fill(self, inputs: Tensor, kind: Fill, seeds: Sequence[int]) -> Tensor | None:
+        """A column that takes no noise gets the value of a random background row."""
+        noise = super().fill(inputs, kind, seeds)
+        if noise is None:
+            return None
+        drawn = [int(generator(seed, "fill row").integers(self.draws)) for seed in seeds]
+        return noise.where(self.spread(self.takes_noise(inputs)), self.stand_ins(inputs)[0, drawn])
 
     def names(self, inputs: Tensor) -> list[list[str]]:
         return super().names(inputs) if self._names is None else [list(self._names)] * len(inputs)

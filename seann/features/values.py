@@ -29,6 +29,10 @@ class ValueSpace(FeatureSpace):
         """(N, n) -> maps over the inputs, to look at. `pool` gives them back, up to a factor for each sample."""
         return self.spread(maps)
 
+    def takes_noise(self, like: Tensor) -> Tensor:
+        """(1, n): the features whose values may move by any amount."""
+        return like.new_ones(1, self.n, dtype=torch.bool)
+
     def stand_ins(self, inputs: Tensor) -> Tensor:
         """What a removed feature's values become: (N, draws, ...), or a shape that broadcasts to that."""
         return inputs.new_zeros(1, 1, *self.input_shape)

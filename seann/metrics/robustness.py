@@ -11,6 +11,7 @@ from torch import Tensor
 
 from seann.basics.seeds import generator
 from seann.config.limits import Draws
+from seann.features.values import ValueSpace
 from seann.metrics.base import BuiltIn
 from seann.metrics.batch import Batch, Explained
 from seann.metrics.subsets import correlation
@@ -19,9 +20,9 @@ from seann.models.predictor import Predictor
 
 def nudged(batch: Batch, draw: int, radius: float) -> Tensor:
     """The inputs plus uniform noise within `radius`."""
-    shape = batch.inputs.shape[1:]
+    shape, features = batch.inputs.shape[1:], batch.features.as_a(ValueSpace)
     noise = np.stack([generator(seed, f"sensitivity {draw}").uniform(-radius, radius, shape) for seed in batch.seeds])
-    return batch.inputs + torch.from_numpy(noise).to(batch.inputs)
+    return batch.inputs + torch.from_numpy(noise).to(batch.inputs) * features.spread(features.takes_noise(batch.inputs))
 
 
 def randomised(model: Predictor, seed: int) -> Predictor:
@@ -46,6 +47,8 @@ class Sensitivity(BuiltIn):
         self, attributions: Tensor, explained: Explained, draws: Draws = 5, radius: PositiveFloat = 0.02
     ) -> Tensor:
         batch, changes = explained.batch, []
+        if not batch.features.as_a(ValueSpace).takes_noise(batch.inputs).any():
+            return torch.full((len(attributions),), torch.nan)
         for draw in range(draws):
             again = partial(batch.explain_again, batch.model, nudged(batch, draw, radius), batch.labels)
             maps = batch.once(("sensitivity", draw, radius), again)(explained.name)

@@ -34,9 +34,9 @@ def shifts(batch: Batch, draws: int, scale: float) -> tuple[Tensor, Tensor]:
 
     def compute() -> tuple[Tensor, Tensor]:
         normal = [generator(seed, "shifts").normal(0, scale, (draws, batch.features.n)) for seed in batch.seeds]
-        moves = torch.from_numpy(np.stack(normal)).to(batch.inputs)
-        spread = batch.features.as_a(ValueSpace).spread
-        logits = [batch.logits(batch.inputs - spread(move)) for move in moves.unbind(1)]
+        features = batch.features.as_a(ValueSpace)
+        moves = torch.from_numpy(np.stack(normal)).to(batch.inputs) * features.takes_noise(batch.inputs)
+        logits = [batch.logits(batch.inputs - features.spread(move)) for move in moves.unbind(1)]
         return moves.double(), pick(batch.clean[:, None] - torch.stack(logits, 1), batch.labels).double()
 
     return batch.once(("shifts", draws, scale), compute)
