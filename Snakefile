@@ -22,7 +22,7 @@ include: "rules/batches.smk"
 onstart:
     record_start(plan)
     if DISPLAY:
-        DISPLAY.start()
+        DISPLAY.start(is_queued=workflow.non_local_exec)
 
 
 onsuccess:

@@ -62,9 +62,10 @@ def test_queued_jobs_do_what_was_planned_whatever_the_config_becomes(finished, t
 
 def test_short_stages_share_a_place_in_the_queue(finished, tmp_path):
     project = Project.with_photos(tmp_path, is_warm=False)
-    output = project.run(*CLUSTER)
+    assert "Any wait in the queue" in project.run(*CLUSTER)
+    log = "".join(path.read_text() for path in tmp_path.glob(".snakemake/log/*.log"))
     assert project.scores().equals(finished.scores()) and (project.results / "report.html").is_file()
     # Data, classifier, two explainers on two shards, SEA and scores on each shard, the audit and the three results.
-    assert len(re.findall("has been submitted with SLURM jobid", output)) == 1 + 1 + 4 + 2 + 2 + 1 + 3
+    assert len(re.findall("has been submitted with SLURM jobid", log)) == 1 + 1 + 4 + 2 + 2 + 1 + 3
     jobs = subprocess.check_output(["scontrol", "show", "jobs"], text=True)
     assert "MinMemoryNode=6000M" in jobs and "TimeLimit=08:00:00" in jobs

@@ -22,6 +22,7 @@ _OPENING = re.compile(
     "host:|Assuming unrestricted|Building DAG|Using shell|Provided |Rules claiming|Conda environments|Group jobs|"
     "Singularity containers|Retrieving input"
 )
+_NEWS = ("Terminating", "Will exit", "Trying to restart")
 _AFTER_A_FAILURE = re.compile(
     r"RuleException|Exiting because|WorkflowError:\s+At least one job|Removing output|Error in (rule|group)"
 )
@@ -55,7 +56,7 @@ class Display(logging.Filter):
         if event in ("job_error", "group_error"):
             self._show_causes(record)
             return False
-        is_chatter = record.levelno < logging.WARNING and not text.startswith(("Terminating", "Will exit"))
+        is_chatter = record.levelno < logging.WARNING and not text.startswith(_NEWS)
         if is_chatter or (self.causes and _AFTER_A_FAILURE.search(text)):
             return False
         if "CalledProcessError" in text and "scripts" in text:  # comes before the failure's own record
@@ -63,10 +64,10 @@ class Display(logging.Filter):
         self._say(text)
         return False
 
-    def start(self) -> None:
+    def start(self, is_queued: bool) -> None:
         os.environ[QUIET_VARIABLE] = "1"
         assert self.progress
-        self._say(self._forecast())
+        self._say(self._forecast() + " Any wait in the queue comes on top." * is_queued)
         if sys.stderr.isatty():
             from rich import progress as bars
             from rich.console import Console
