@@ -1,9 +1,12 @@
 """XGBoost's and LightGBM's own Boosters, with scikit-learn's interface."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+
+from seann.basics.errors import InputError
 
 _CLASSIFIERS = {"binary:logistic", "binary:logitraw", "multi:softprob", "multi:softmax"}
 _CLASSIFIERS |= {"binary", "multiclass", "cross_entropy"}
@@ -47,12 +50,46 @@ def is_booster(model: Any) -> bool:
     return library_of(model) in ("xgboost", "lightgbm") and type(model).__name__ == "Booster"
 
 
-def with_categories(model: Any, frame: Any) -> Any:
-    """These libraries take text only as a categorical, whose names they match with those of the training."""
+def _booster_in(model: Any) -> Any:
+    """None unless `model` is one of these libraries' fitted models."""
     own = model.booster if isinstance(model, Boosted) else model
-    if library_of(own) not in ("xgboost", "lightgbm"):
-        return frame
-    kinds = getattr(own.get_booster() if hasattr(own, "get_booster") else own, "feature_types", None) or ()
-    trained_so = [name for name, kind in zip(frame, kinds, strict=False) if kind == "c"]
-    texts = [name for name, dtype in frame.dtypes.items() if dtype.kind == "O" or name in trained_so]
-    return frame.astype(dict.fromkeys(texts, "category")) if texts else frame
+    if is_booster(own):
+        return own
+    if library_of(own) not in ("xgboost", "lightgbm") or not own.__sklearn_is_fitted__():
+        return None
+    return own.get_booster() if library_of(own) == "xgboost" else own.booster_
+
+
+def categories_by_place(model: Any) -> list[list[Any] | None] | None:
+    """Each column's categories in training, or None for plain numbers. None where the model doesn't show them."""
+    booster = _booster_in(model)
+    if booster is None:
+        return None
+    if library_of(booster) == "xgboost":
+        stored = booster.get_categories(export_to_arrow=True).to_arrow() if hasattr(booster, "get_categories") else []
+        if any(values is not None for _, values in stored):
+            return [values and values.to_pylist() for _, values in stored]
+        return None if "c" in (booster.feature_types or ()) else [None] * booster.num_features()
+    categories = booster.pandas_categorical or []
+    places = booster.params.get("categorical_column") or booster.params.get("categorical_feature") or []
+    if categories and len(places) != len(categories):  # it stores no place for an ordered categorical
+        return None
+    by_place = dict(zip(sorted(places), categories, strict=False))
+    return [by_place.get(place) for place in range(booster.num_feature())]
+
+
+def categoriser(model: Any) -> Callable[[Any], Any]:
+    """These libraries take categories only as pandas' own, whose names they match with those of the training."""
+    booster, by_place = _booster_in(model), categories_by_place(model)
+
+    def with_categories(frame: Any) -> Any:
+        texts = [name for name, dtype in frame.dtypes.items() if dtype.kind == "O" and dtype != "category"]
+        if texts and by_place is None and library_of(booster) == "xgboost":
+            raise InputError(
+                f"it doesn't store the names of its categories, as XGBoost does from 3.1 on, and {texts[0]!r} is text. "
+                "Give a DataFrame with the training's categorical types"
+            )
+        trained_so = [name for name, categories in zip(frame, by_place or (), strict=False) if categories]
+        return frame.astype(dict.fromkeys(texts + trained_so, "category")) if texts or trained_so else frame
+
+    return (lambda frame: frame) if booster is None else with_categories

@@ -13,7 +13,8 @@ from torch import Tensor, nn
 
 from seann.basics.errors import InputError
 from seann.config.tasks import Returns, Task
-from seann.models.boosters import Boosted, is_booster, with_categories
+from seann.models.boosters import Boosted, categoriser, is_booster
+from seann.models.column_kinds import kind_of, kinds_of
 
 _SCORING = ("predict_proba", "decision_function")
 Names = Sequence[Any] | None  # a DataFrame's columns
@@ -68,6 +69,7 @@ class Estimator(nn.Module):
         self.estimator = estimator
         self.method = method or next((name for name in _SCORING if hasattr(estimator, name)), "predict")
         self.fitted_names, self.padded = fitted_names(estimator), _padded_categories(estimator)
+        self.kinds, self.with_categories = kinds_of(estimator), categoriser(estimator)
         self.decode: Callable[[Tensor], Any] = partial(_as_array, names=names if self.fitted_names else None)
         if names is not None and self.fitted_names and len(names) > len(self.fitted_names):
             raise InputError(_mismatch(self.fitted_names, names))
@@ -127,9 +129,20 @@ class Estimator(nn.Module):
         """In the order and with the spellings of its training, or as an array if it was fitted on one."""
         if self.fitted_names is not None:
             frame = frame.iloc[:, places_among(self.fitted_names, list(frame))]
+            self._require_kinds(frame)
         elif hasattr(self.estimator, "n_features_in_"):
             return frame.to_numpy()
-        return with_categories(self.estimator, frame.replace(self.padded) if self.padded else frame)
+        return self.with_categories(frame.replace(self.padded) if self.padded else frame)
+
+    def _require_kinds(self, frame: Any) -> None:
+        first_row = frame.iloc[0] if self.kinds else ()
+        for name, value in zip(self.fitted_names or (), first_row, strict=False):
+            trained, given = self.kinds.get(name), kind_of(value)
+            if trained and given and given != trained:
+                was, key = ("numbers", "numeric_cols") if trained == "number" else ("text", "categorical_cols")
+                raise InputError(
+                    f"it was fitted on {was} in the column {name!r}, and gets {value!r} (a config can set `{key}`)"
+                )
 
     def by_input(self, values: Tensor, inputs: Tensor) -> Tensor:
         """(N, its own columns) -> in the shape of `inputs`, with zeros for what it doesn't take."""

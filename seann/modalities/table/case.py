@@ -15,7 +15,7 @@ from seann.features.columns import Columns
 from seann.features.given import checked
 from seann.modalities.case import Case, Request
 from seann.modalities.explanation import Explanation
-from seann.modalities.table import as_written
+from seann.modalities.table import for_model
 from seann.modalities.table.codes import Codes, decoded
 from seann.modalities.table.explanation import TableExplanation
 from seann.modalities.table.records import Records
@@ -117,7 +117,7 @@ def _tables(request: Request, inputs: Any) -> tuple[pd.DataFrame, pd.DataFrame |
 def _as_frame(given: Any, what: str, request: Request) -> pd.DataFrame:
     """To explain, columns that an estimator doesn't know are left out, such as a file's target."""
     if isinstance(given, (str, Path)):
-        given = as_written.read(Path(given), fitted_names(estimator_of(request.source.model)))
+        given = for_model.read(Path(given), estimator_of(request.source.model))
     if isinstance(given, pd.Series):
         given = given.to_frame().T
     if not isinstance(given, pd.DataFrame):
