@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import skops.io
+import torch
 import xgboost
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -20,13 +21,14 @@ from seann.pipeline import preflight
 
 RNG = np.random.default_rng(0)
 ROWS = pd.DataFrame({"the kids": RNG.choice(["0", "1", "2", "3+"], 200), "doors": RNG.choice([2, 4, 5], 200)})
+ROWS["region"] = RNG.choice(["NA", "EU"], 200)
 ROWS["x"] = RNG.normal(size=200).round(3)
-Y = 5 * (ROWS["the kids"] == "1") + 3 * (ROWS["doors"] == 4) + ROWS["x"]
-CATEGORICAL = ROWS.astype({"the kids": "category", "doors": "category"})
+Y = 5 * (ROWS["the kids"] == "1") + 3 * (ROWS["doors"] == 4) + 2 * (ROWS["region"] == "NA") + ROWS["x"]
+CATEGORICAL = ROWS.astype({"the kids": "category", "doors": "category", "region": "category"})
 LIKE_NUMBERS = ROWS.index[ROWS["the kids"] != "3+"][:20]
 
 
-def encoding(*first_steps, columns=("the kids", "doors")):
+def encoding(*first_steps, columns=("the kids", "doors", "region")):
     steps = make_pipeline(*first_steps, OneHotEncoder(handle_unknown="ignore"))
     return make_pipeline(make_column_transformer((steps, list(columns)), ("passthrough", ["x"])), Ridge())
 
@@ -68,6 +70,16 @@ def test_words_among_numbers_pass_where_the_model_drops_or_converts_the_column(t
         np.testing.assert_allclose(predictions(model, with_slip("doors"), tmp_path), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("kind", MODELS)
+def test_na_is_missing_where_the_model_doesnt_know_it(kind, tmp_path):
+    model, rows = MODELS[kind]()
+    rows = rows.assign(region=rows["region"].mask(ROWS["region"] == "NA"))
+    rows = rows.astype({"region": object}).astype({"region": "category" if rows["doors"].dtype == "category" else str})
+    missing = ROWS.index[ROWS["region"] == "NA"][:20]
+    expected = model.fit(rows, Y).predict(rows)[missing]
+    np.testing.assert_allclose(predictions(model, ROWS.loc[missing], tmp_path), expected, atol=1e-5)
+
+
 def test_xgboost_that_knows_its_categories_only_by_their_codes_keeps_those():
     codes = ROWS[["doors", "x"]]
     model = xgboost.XGBRegressor(n_estimators=10, enable_categorical=True, feature_types=["c", "q"])
@@ -87,10 +99,19 @@ def test_a_config_is_asked_for_the_trainings_types(tmp_path, monkeypatch):
     def check(**more):
         return preflight.check(resolve({"data": data | more, "model": {"kind": "fitted", "path": "model.skops"}}))
 
-    with_slip("doors").assign(y=Y).to_csv("rows.csv", index=False)
-    with pytest.raises(seann.InputError, match=r"numbers in the column 'doors'.*numeric_cols"):
-        check()
-    ROWS.loc[LIKE_NUMBERS].assign(y=Y).to_csv("rows.csv", index=False)
-    with pytest.raises(seann.InputError, match=r"text in the column 'the kids'.*categorical_cols"):
-        check()
-    assert check(categorical_cols=["the kids"]).answer.read["columns"]["the kids"] == "category"
+    rows = ROWS.loc[LIKE_NUMBERS].assign(y=Y)
+    both = ["the kids", "region"]
+    for written, texts, message in (
+        (rows, [], "knows 'NA' as a category; list 'region' in `data.categorical_cols`"),
+        (rows, ["region"], "text in the column 'the kids'; list that in `data.categorical_cols`"),
+        (rows.replace("EU", "None"), both, "no category 'None' in the column 'region'; list that in `data.missing`"),
+        (with_slip("doors").assign(y=Y), both, "numbers in the column 'doors'; list that in `data.numeric_cols`"),
+        (with_slip("x").assign(y=Y), both, "line 17, column 'x': '4x' is no number"),
+    ):
+        written.to_csv("rows.csv", index=False)
+        with pytest.raises(seann.InputError, match=message):
+            check(categorical_cols=texts)
+    rows.to_csv("rows.csv", index=False)
+    checked = check(categorical_cols=both)
+    given = checked.features.decode(torch.from_numpy(checked.data.arrays["inputs"]))
+    assert given.to_numpy().tolist() == ROWS.loc[LIKE_NUMBERS].to_numpy().tolist()

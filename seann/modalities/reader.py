@@ -69,6 +69,9 @@ class Dataset(ABC):
         """Booleans over the inputs, empty for a sample that has none. Only asked for if `has_masks`."""
         raise NotImplementedError
 
+    def require_suits(self, fitted: Any) -> None:
+        """Refuse a reading that differs from what a model that was fitted elsewhere shows of its training."""
+
     @abstractmethod
     def layout(self, settings: FeatureSettings) -> dict[str, Any]:
         """The arrays from which the modality builds its features and its drawing. Each shard stores them.

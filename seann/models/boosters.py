@@ -60,22 +60,30 @@ def _booster_in(model: Any) -> Any:
     return own.get_booster() if library_of(own) == "xgboost" else own.booster_
 
 
+def category_lists(model: Any) -> list[list[Any]]:
+    """Of each column that was a pandas categorical in training, in the columns' order."""
+    booster = _booster_in(model)
+    if library_of(booster) == "lightgbm":
+        return booster.pandas_categorical or []
+    stored = booster.get_categories(export_to_arrow=True).to_arrow() if hasattr(booster, "get_categories") else []
+    return [values.to_pylist() for _, values in stored if values is not None]
+
+
 def categories_by_place(model: Any) -> list[list[Any] | None] | None:
     """Each column's categories in training, or None for plain numbers. None where the model doesn't show them."""
-    booster = _booster_in(model)
+    booster, lists = _booster_in(model), category_lists(model)
     if booster is None:
         return None
     if library_of(booster) == "xgboost":
-        stored = booster.get_categories(export_to_arrow=True).to_arrow() if hasattr(booster, "get_categories") else []
-        if any(values is not None for _, values in stored):
-            return [values and values.to_pylist() for _, values in stored]
-        return None if "c" in (booster.feature_types or ()) else [None] * booster.num_features()
-    categories = booster.pandas_categorical or []
-    places = booster.params.get("categorical_column") or booster.params.get("categorical_feature") or []
-    if categories and len(places) != len(categories):  # it stores no place for an ordered categorical
+        count = booster.num_features()
+        places = [place for place, kind in enumerate(booster.feature_types or ()) if kind == "c"]
+    else:
+        count = booster.num_feature()
+        declared = booster.params.get("categorical_column") or booster.params.get("categorical_feature") or []
+        places = sorted(declared) if lists else []
+    if len(places) != len(lists):  # XGBoost had only their codes, or LightGBM had ordered ones, whose places it drops
         return None
-    by_place = dict(zip(sorted(places), categories, strict=False))
-    return [by_place.get(place) for place in range(booster.num_feature())]
+    return list(map(dict(zip(places, lists, strict=True)).get, range(count)))
 
 
 def categoriser(model: Any) -> Callable[[Any], Any]:
@@ -83,13 +91,21 @@ def categoriser(model: Any) -> Callable[[Any], Any]:
     booster, by_place = _booster_in(model), categories_by_place(model)
 
     def with_categories(frame: Any) -> Any:
-        texts = [name for name, dtype in frame.dtypes.items() if dtype.kind == "O" and dtype != "category"]
-        if texts and by_place is None and library_of(booster) == "xgboost":
-            raise InputError(
-                f"it doesn't store the names of its categories, as XGBoost does from 3.1 on, and {texts[0]!r} is text. "
-                "Give a DataFrame with the training's categorical types"
-            )
-        trained_so = [name for name, categories in zip(frame, by_place or (), strict=False) if categories]
-        return frame.astype(dict.fromkeys(texts + trained_so, "category")) if texts or trained_so else frame
+        from pandas import CategoricalDtype
+
+        types = {}
+        for (name, column), trained in zip(frame.items(), by_place or [None] * frame.shape[1], strict=False):
+            if column.dtype == "category":
+                continue
+            if trained:
+                types[name] = CategoricalDtype(list(dict.fromkeys([*trained, *column.dropna().unique()])))
+            elif column.dtype.kind == "O" and by_place is None and library_of(booster) == "xgboost":
+                raise InputError(
+                    f"it doesn't store the names of its categories, as XGBoost does from 3.1 on, and {name!r} is text. "
+                    "Give a DataFrame with the training's categorical types"
+                )
+            elif column.dtype.kind == "O":
+                types[name] = CategoricalDtype()
+        return frame.astype(types) if types else frame
 
     return (lambda frame: frame) if booster is None else with_categories

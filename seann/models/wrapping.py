@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from seann.basics.errors import InputError
 from seann.config.tasks import Returns, Task
 from seann.models.boosters import Boosted, categoriser, is_booster
-from seann.models.column_kinds import kind_of, kinds_of
+from seann.models.trained_columns import texts_known_to
 
 _SCORING = ("predict_proba", "decision_function")
 Names = Sequence[Any] | None  # a DataFrame's columns
@@ -69,7 +69,7 @@ class Estimator(nn.Module):
         self.estimator = estimator
         self.method = method or next((name for name in _SCORING if hasattr(estimator, name)), "predict")
         self.fitted_names, self.padded = fitted_names(estimator), _padded_categories(estimator)
-        self.kinds, self.with_categories = kinds_of(estimator), categoriser(estimator)
+        self.with_categories = categoriser(estimator)
         self.decode: Callable[[Tensor], Any] = partial(_as_array, names=names if self.fitted_names else None)
         if names is not None and self.fitted_names and len(names) > len(self.fitted_names):
             raise InputError(_mismatch(self.fitted_names, names))
@@ -129,20 +129,9 @@ class Estimator(nn.Module):
         """In the order and with the spellings of its training, or as an array if it was fitted on one."""
         if self.fitted_names is not None:
             frame = frame.iloc[:, places_among(self.fitted_names, list(frame))]
-            self._require_kinds(frame)
         elif hasattr(self.estimator, "n_features_in_"):
             return frame.to_numpy()
         return self.with_categories(frame.replace(self.padded) if self.padded else frame)
-
-    def _require_kinds(self, frame: Any) -> None:
-        first_row = frame.iloc[0] if self.kinds else ()
-        for name, value in zip(self.fitted_names or (), first_row, strict=False):
-            trained, given = self.kinds.get(name), kind_of(value)
-            if trained and given and given != trained:
-                was, key = ("numbers", "numeric_cols") if trained == "number" else ("text", "categorical_cols")
-                raise InputError(
-                    f"it was fitted on {was} in the column {name!r}, and gets {value!r} (a config can set `{key}`)"
-                )
 
     def by_input(self, values: Tensor, inputs: Tensor) -> Tensor:
         """(N, its own columns) -> in the shape of `inputs`, with zeros for what it doesn't take."""
@@ -163,11 +152,7 @@ def fitted_names(estimator: Any) -> list[str] | None:
 
 def _padded_categories(estimator: Any) -> dict[str, str]:
     """Files are read without the blanks around a cell, and an encoder would take " Private" for another category."""
-    known, waiting = set(), [estimator]
-    while waiting:
-        part = waiting.pop()
-        known |= {name for names in getattr(part, "categories_", ()) for name in names if isinstance(name, str)}
-        waiting += [step[1] for name in ("steps", "transformers_") for step in getattr(part, name, ())]
+    known = texts_known_to(estimator)
     return {name.strip(): name for name in sorted(known) if name.strip() not in known}
 
 

@@ -188,6 +188,7 @@ def _model(config: Config, data: Dataset) -> tuple[Predictor, list[Any] | None]:
     if isinstance(config.model, FittedModel):
         with blame("model"):
             fitted = estimators.load_fitted(config.model)
+            data.require_suits(fitted)
         return checked_predictor(fitted, config.model, config.data, data), classes_of(fitted)
     if isinstance(config.model, SklearnModel):
         require_examples(data)

@@ -13,6 +13,7 @@ class Survey:
     left_out: Counter[str] = field(default_factory=Counter)  # rows or pictures, by the reason
     columns: dict[str, str] = field(default_factory=dict)  # each feature: number, category or date
     missing: dict[str, int] = field(default_factory=dict)  # cells of each feature
+    taken_as_missing: dict[str, list[str]] = field(default_factory=dict)  # words that a fitted model may know
     columns_left_out: dict[str, str] = field(default_factory=dict)  # each with the reason
     notes: list[str] = field(default_factory=list)
     known: dict[str, Any] = field(default_factory=dict)  # the counts of the real data, where a stand-in was read

@@ -1,6 +1,6 @@
 """A file's columns with the types that pandas would give them, for a model that was fitted elsewhere."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,22 @@ from seann.reading.fields import Fields
 from seann.reading.numbers import Numbers
 from seann.reading.survey import Survey
 
-_MISSING = ["NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "-nan", "NULL", "null", "None"]  # to pandas
+MISSING = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NaN", "nan", "-nan", "NULL", "null", "None"}  # to pandas
 
 
-def typed(frame: pd.DataFrame, kinds: Mapping[str, str], data: SheetData, survey: Survey) -> pd.DataFrame:
-    """No spelling is merged and no unit is taken off, since the model knows them as they are. `kinds` are declared."""
+def typed(
+    frame: pd.DataFrame, kinds: Mapping[str, str], data: SheetData, survey: Survey, known: Collection[str] = ()
+) -> pd.DataFrame:
+    """No spelling is merged and no unit is taken off, since the model knows them as they are.
+
+    `kinds` are declared. Among text, the spellings that are `known` as categories aren't missing.
+    """
     if frame.attrs.get("typed"):
         return frame
     columns, written = {}, {}
     for name, column in frame.items():
-        fields, kind = Fields.of(column, [*_MISSING, *data.missing]), kinds.get(str(name))
+        spelled, kind = Fields.of(column, data.missing), kinds.get(str(name))
+        fields = spelled.without(spelled.texts.isin(MISSING).to_numpy(bool))
         as_numbers = Numbers.of(fields)
         is_plain = as_numbers.fits & ~as_numbers.units.astype(bool)
         if kind == "date":
@@ -31,7 +37,10 @@ def typed(frame: pd.DataFrame, kinds: Mapping[str, str], data: SheetData, survey
             truths = fields.by_row(fields.among({"true"}).astype(object))
             columns[name] = truths if truths.isna().any() else truths.astype(bool)
         else:
-            columns[name] = fields.by_row(fields.texts.to_numpy(object))
+            absent = spelled.texts.isin([] if kind else MISSING.difference(known)).to_numpy(bool)
+            columns[name] = spelled.by_row(spelled.texts.mask(absent).to_numpy(object, na_value=np.nan))
+            if absent.any():
+                survey.taken_as_missing[str(name)] = spelled.texts[absent].tolist()
             if kind is None and fields.mostly(is_plain):
                 survey.notes.append(f"{fields.first(~is_plain)} is no number, so that column is read as text")
     for name, values in numbers.settle(written, data.decimal, frame.attrs["point"], survey).items():

@@ -1,6 +1,6 @@
 """A file's rows for a model that was fitted elsewhere, with the names and kinds of columns that it shows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +8,9 @@ import pandas as pd
 
 from seann.basics.errors import InputError, blame
 from seann.config.sections import SheetData
-from seann.modalities.table.as_written import typed
+from seann.modalities.table.as_written import MISSING, typed
 from seann.modalities.table.footers import without_footers
-from seann.models.column_kinds import kinds_of
+from seann.models.trained_columns import Kind, kinds_among, kinds_of, texts_known_to
 from seann.models.wrapping import Estimator, fitted_names
 from seann.reading import sheets
 from seann.reading.rows import plain
@@ -21,14 +21,45 @@ def read(path: Path, estimator: Any) -> pd.DataFrame:
     """`estimator` is None for a function or a network. The rows are numbered from 0."""
     known, survey = fitted_names(estimator) or [], Survey()
     key = known[0] if known and "_" not in known[0] else None  # LightGBM writes a space so
-    texts = {name for name, kind in kinds_of(estimator).items() if kind == "category"}
+    missing = sorted(MISSING - _spellings(estimator))
+    settings = SheetData(kind="table", task="regression", target_col=None, missing=missing)
     with blame(str(path)):
         frame = _named_as(known, without_footers(sheets.read_file(path, key, Survey()), Survey()))
-        kinds = {name: "category" for name in frame if texts & {name, name.replace(" ", "_")}}
-        frame = typed(frame, kinds, SheetData(kind="table", task="regression", target_col=None), survey)
-        if known and survey.notes:
-            _require_answers(Estimator(estimator, None, None), frame, survey.notes)
+        texts = [name for name, kind in _trained_kinds(estimator, frame).items() if kind == "text"]
+        frame = typed(frame, dict.fromkeys(texts, "category"), settings, survey, _spellings(estimator))
+        if known:
+            _require_taken(estimator, frame, survey.notes)
     return frame.reset_index(drop=True)
+
+
+def require_read_as_trained(estimator: Any, frame: pd.DataFrame, read: Mapping[str, Any]) -> None:
+    """For a config, whose data is read without the model. `read` is its survey."""
+    known, kinds = _spellings(estimator), _trained_kinds(estimator, frame)
+    for name, spellings in read["taken_as_missing"].items():
+        for spelling in known.intersection(spellings):
+            raise InputError(f"it knows {spelling!r} as a category; list {name!r} in `data.categorical_cols`")
+    for name, kind in kinds.items():
+        if _differs(frame[name], kind):
+            key = "numeric_cols" if kind == "numbers" else "categorical_cols"
+            raise InputError(f"it was fitted on {kind} in the column {name!r}; list that in `data.{key}`")
+        for spelling in (MISSING - known).intersection(frame[name].unique()):
+            raise InputError(f"it knows no category {spelling!r} in the column {name!r}; list that in `data.missing`")
+    if fitted_names(estimator):
+        _require_taken(estimator, frame, [note for note in read["notes"] if note.startswith("line ")])
+
+
+def _spellings(estimator: Any) -> set[str]:
+    return {text.strip() for text in texts_known_to(estimator)}
+
+
+def _trained_kinds(estimator: Any, frame: pd.DataFrame) -> dict[str, Kind]:
+    """By the frame's names."""
+    kinds = kinds_of(estimator)
+    return {name: kinds[own] for name in frame for own in (name.replace(" ", "_"), name) if own in kinds}
+
+
+def _differs(column: pd.Series, kind: Kind) -> bool:
+    return bool(kinds_among(column.unique().tolist()) - {kind})
 
 
 def _named_as(known: Sequence[str], frame: pd.DataFrame) -> pd.DataFrame:
@@ -38,10 +69,16 @@ def _named_as(known: Sequence[str], frame: pd.DataFrame) -> pd.DataFrame:
     return frame.rename(columns=lambda name: name if name in known else meant.pop(plain(name), name))
 
 
-def _require_answers(model: Estimator, frame: pd.DataFrame, doubts: Sequence[str]) -> None:
-    """A few words among numbers may be meant, as among tickets' codes. The model shows whether they are."""
-    try:
-        getattr(model.estimator, model.method)(model.own_columns(frame))
-    except Exception as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{'; '.join(doubts[:5])}. The model fails on these rows: {cause}") from error
+def _require_taken(estimator: Any, frame: pd.DataFrame, doubts: Sequence[str]) -> None:
+    """`doubts` name words among numbers. They may be meant, as among tickets' codes, which the model shows."""
+    opening = "".join(f"{doubt}. " for doubt in doubts[:5])
+    for name, kind in _trained_kinds(estimator, frame).items():
+        if _differs(frame[name], kind):
+            raise InputError(f"{opening}The model was fitted on {kind} in the column {name!r}")
+    if doubts:
+        model = Estimator(estimator, None, None)
+        rows = model.own_columns(frame)
+        try:
+            getattr(estimator, model.method)(rows)
+        except Exception as error:
+            raise InputError(f"{opening}The model fails on that: {next(iter(str(error).splitlines()), '')}") from error

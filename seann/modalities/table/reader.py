@@ -54,6 +54,15 @@ class _Rows(Dataset):
     def beside(self, indices: np.ndarray) -> dict[str, np.ndarray]:
         return {"cells": self.arrays.get("cells", self.arrays["inputs"])[indices]}
 
+    def require_suits(self, fitted: Any) -> None:
+        from seann.modalities.table.codes import Codes
+        from seann.modalities.table.for_model import require_read_as_trained
+        from seann.models.wrapping import estimator_of
+
+        if self.preprocessing:
+            frame = Codes.from_json(str(self.arrays["codes"])).frame(self.arrays["inputs"])
+            require_read_as_trained(estimator_of(fitted), frame, json.loads(str(self.arrays["read"])))
+
     def layout(self, settings: FeatureSettings) -> dict[str, Any]:
         training, names = self.raw(self.train), self.arrays["names"]
         return {
