@@ -69,7 +69,7 @@ class Dataset(ABC):
         """Booleans over the inputs, empty for a sample that has none. Only asked for if `has_masks`."""
         raise NotImplementedError
 
-    def require_suits(self, fitted: Any) -> None:
+    def require_suits(self, fitted: Any) -> None:  # noqa: B027
         """Refuse a reading that differs from what a model that was fitted elsewhere shows of its training."""
 
     @abstractmethod
