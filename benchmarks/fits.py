@@ -32,7 +32,7 @@ def measure() -> pd.DataFrame:
     for name, settings in VARIANTS.items():
         maps, later = (seann.ensemble(heatmaps, **settings, epochs=epochs).numpy() for epochs in (50, 51))
         kept = [len(np.intersect1d(a.argsort()[-20:], b.argsort()[-20:])) for a, b in zip(maps, later, strict=True)]
-        rows.append((name, np.mean(kept) / 20, np.mean(list(map(_weaker_half, maps, heatmaps)))))
+        rows.append((name, np.mean(kept) / 20, np.mean(list(map(_weaker_half, maps, heatmaps, strict=True)))))
     authors = np.load("tests/golden/fashion_full.npz")
     order = _weaker_half(authors["attribution"].ravel(), authors["heatmaps"].reshape(3, -1))
     rows.append(("the authors' solver, one image", np.nan, order))

@@ -67,7 +67,7 @@ def main() -> None:
     }
     for name, rival in rivals(pipeline).items():
         rival("a warm start", 0)
-        methods[name] = lambda rival=rival: list(map(rival, texts, outputs))
+        methods[name] = lambda rival=rival: list(map(rival, texts, outputs, strict=True))
     maps, seconds = {}, {}
     for name, explain in methods.items():
         started = time.process_time()

@@ -2,31 +2,33 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11.17
-  - pytorch=2.13.0
-  - torchvision=0.28.0
-  - timm=1.0.27
-  - jinja2=3.1.6
-  - matplotlib-base=3.11.2
-  - numba=0.68.0
-  - numpy=2.4.6
-  - pandas=3.0.6
-  - pillow=12.3.0
-  - pyarrow=25.0.0
-  - pydantic=2.14.1
-  - pyyaml=6.0.3
-  - safetensors=0.8.0
-  - scikit-learn=1.9.1
-  - scipy=1.17.1
-  - tqdm=4.70.1
-  - pip=26.2.1
-  - pip:
+  - python=3.15.1
+  - pip
+  - pip: # as in constraints.txt. conda-forge has no torch for this Python
       - beautifulsoup4==4.15.0
       - captum==0.9.0
+      - click==8.5.1
+      - jinja2==3.1.6
+      - matplotlib==3.11.2
+      - numba==0.68.1
+      - numpy==2.5.5
       - openpyxl==3.1.5
-      - pillow-heif==1.9.0
-      - skops==0.16.0
-      - regex==2027.1.3
+      - pandas==3.1.2
+      - pillow==13.1.0
+      - pillow-heif==1.10.0
+      - pyarrow==27.0.0
+      - pydantic==2.14.4
+      - pyyaml==6.0.5
+      - regex==2027.1.8
       - rich==15.0.0
+      - safetensors==0.8.0
+      - scikit-learn==1.10.0
+      - scipy==1.18.1
+      - shap==0.55.0
+      - skops==0.16.0
+      - timm==1.1.0
+      - torch==2.16.0
+      - torchvision==0.29.2
+      - tqdm==4.70.2
       - transformers==5.27.1
-      - zennit==0.5.1
+      - zennit==1.0.0

@@ -247,3 +247,24 @@ def test_plugins_in_two_folders_each_get_their_own_helper(tmp_path):
         (tmp_path / name / "same_name.py").write_text(f"WORD = {name!r}")
         (tmp_path / name / "p.py").write_text("def word():\n    import same_name\n    return same_name.WORD")
     assert [load(f"{tmp_path / name / 'p.py'}:word")() for name in "aba"] == list("aba")
+
+
+def test_a_plugins_annotations_may_name_what_only_a_type_checker_imports(tmp_path):
+    (tmp_path / "typed.py").write_text("""
+import seann
+
+class Same(seann.GeneralExplainer):
+    def init_explainer(self, factor: Unimported = 1) -> None:
+        self.factor = factor
+
+    def explain(self, x_in: Unimported, **kwargs) -> Unimported:
+        return self.factor * x_in
+
+class Total(seann.CustomMetric):
+    def get_total(self, attributions: Unimported, labels: Unimported) -> Unimported:
+        return attributions.sum(1)
+""")
+    model, x = torch.nn.Linear(2, 2), torch.tensor([[1.0, 2.0]])
+    found = seann.explain(model, x, method={"class": f"{tmp_path}/typed.py:Same", "params": {"factor": 2}})
+    scores = seann.evaluate(model, x, found, metrics={"total": {"class": f"{tmp_path}/typed.py:Total"}})
+    assert scores["value"].tolist() == [6]

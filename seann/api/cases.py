@@ -17,6 +17,9 @@ from seann.features.given import checked
 from seann.modalities.array.case import ArrayCase
 from seann.modalities.case import Case, Request
 from seann.modalities.image.case import ImageCase, PictureCase
+lazy from seann.modalities.table.case import TableCase
+lazy from seann.modalities.text import files
+lazy from seann.modalities.text.case import TextCase
 
 _INPUT_KEYS = ("pixel_values", "image", "img", "inputs", "input", "x", "text")
 _TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".pq"}
@@ -28,8 +31,6 @@ def case_of(request: Request, inputs: Any) -> Case:
     with blame("inputs"):
         inputs = _gathered(inputs)
     if _are_texts(request, inputs):
-        from seann.modalities.text.case import TextCase
-
         return TextCase(request, [text for item in inputs for text in _texts_of(item)])
     if isinstance(inputs, list) and _is_table_file(inputs[0]):
         if len(inputs) > 1:
@@ -50,8 +51,6 @@ def case_of_numbers(request: Request, inputs: Any) -> Case:
 
 
 def _table(request: Request, inputs: Any) -> Case:
-    from seann.modalities.table.case import TableCase  # pandas loads only for a table
-
     return TableCase(request, inputs)
 
 
@@ -75,8 +74,6 @@ def _texts_of(item: str | os.PathLike[str]) -> list[str]:
     """A string is the text itself. A `Path` is a text file, a folder of those, or a table with a column `text`."""
     if isinstance(item, str):
         return [item]
-    from seann.modalities.text import files
-
     with blame(os.fspath(item)):
         return files.plain_texts(Path(item))
 

@@ -6,17 +6,15 @@ from dataclasses import fields
 from html import escape
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import Any, overload
 
 import numpy as np
+lazy import pandas as pd
 
 from seann import store
 from seann.basics.errors import InputError
 from seann.modalities import MODALITIES
 from seann.modalities.explanation import Explanation, Plot
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _SHOWN = 8  # samples, in a notebook or a terminal
 
@@ -31,9 +29,9 @@ class Explanations(Sequence[Explanation]):
     def __getitem__(self, index: int) -> Explanation: ...
 
     @overload
-    def __getitem__(self, index: slice) -> "Explanations": ...
+    def __getitem__(self, index: slice) -> Explanations: ...
 
-    def __getitem__(self, index: int | slice) -> "Explanation | Explanations":
+    def __getitem__(self, index: int | slice) -> Explanation | Explanations:
         return Explanations(self._each[index]) if isinstance(index, slice) else self._each[index]
 
     def __len__(self) -> int:
@@ -53,7 +51,7 @@ class Explanations(Sequence[Explanation]):
         most = max(own.by_feature.size for own in self)
         return np.stack([np.pad(own.by_feature.ravel(), (0, most - own.by_feature.size)) for own in self])
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         return type(self[0]).frame_of(self)
 
     def plot(self, *arguments: Any, **options: Any) -> Plot:

@@ -8,6 +8,8 @@ from pathlib import Path
 import click
 
 from seann.config.files import WORKFLOW, shipped
+lazy from seann.pipeline import preflight, study
+lazy from seann.report.reading import long_form
 
 
 @click.command()
@@ -18,14 +20,9 @@ def check(config: str | None, as_json: bool) -> None:
 
     CONFIG is a YAML file: by default config.yaml, or else the default experiment. Nothing is written.
     """
-    from seann.pipeline import study
-
     default = "config.yaml" if Path("config.yaml").is_file() else WORKFLOW / "config.yaml"
     whole = study.from_file(shipped(config) if config else default)
     whole.require_data()
-    from seann.pipeline import preflight  # after the config is read, since torch takes seconds to load
-    from seann.report.reading import long_form
-
     with redirect_stdout(sys.stderr):  # what a model or a plugin prints must not spoil the JSON
         read = {experiment.name: preflight.with_forecast(experiment) for experiment in whole.experiments}
     if not whole.experiments[0].is_one_of_many:

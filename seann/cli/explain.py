@@ -4,15 +4,16 @@ import os
 import sys
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from seann.basics.errors import InputError
 from seann.basics.processes import short_lived
-
-if TYPE_CHECKING:
-    from seann.api.explanations import Explanations
+lazy import seann
+lazy from seann import store
+lazy from seann.api.explanations import Explanations
+lazy from seann.report.tables import as_csv
 
 _FIGURES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
 _OUTPUTS = (*_FIGURES, ".html", ".npz", ".csv")
@@ -45,8 +46,6 @@ def explain(files: tuple[str, ...], model: str, output: Path | None, target: str
         _require_writable(output, inputs)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     with short_lived():
-        import seann
-
         chosen = int(target) if target and target.isdecimal() else target
         found = seann.explain(model, inputs, chosen, **options)
         print(found, flush=True)
@@ -67,16 +66,14 @@ def _require_writable(output: Path, inputs: list[Path | str]) -> None:
         raise InputError(f"--output {str(output)!r} can't be written")
 
 
-def _new_file(first: Path, found: "Explanations") -> Path:
+def _new_file(first: Path, found: Explanations) -> Path:
     """In the working directory: a picture for one sample, and a page for more."""
     stem, suffix = f"{first.stem[:100] or 'seann'}.why", ".png" if len(found) == 1 else ".html"
     names = (Path(f"{stem}{number if number > 1 else ''}{suffix}") for number in count(1))
     return next(path for path in names if not path.exists())
 
 
-def _write(found: "Explanations", output: Path) -> None:
-    from seann import store
-
+def _write(found: Explanations, output: Path) -> None:
     suffix = output.suffix.lower()
     if suffix == ".npz":
         found.save(output)
@@ -85,8 +82,6 @@ def _write(found: "Explanations", output: Path) -> None:
     else:
         with store.atomic(output) as partial:
             if suffix == ".csv":
-                from seann.report.tables import as_csv
-
                 partial.write_bytes(as_csv(found.to_frame().rename_axis("sample").reset_index(allow_duplicates=True)))
             else:
                 found.plot().savefig(partial, format=suffix[1:])

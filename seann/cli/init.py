@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 
 from seann.basics.errors import InputError
+lazy from seann import store
+lazy from seann.pipeline.drafts import draft
 
 
 @click.command()
@@ -16,9 +18,6 @@ def init(data: Path | None, target: str | None, output: Path) -> None:
 
     DATA is a folder or a list of pictures, a table, texts, or an npz file of arrays. Without it, it is Fashion-MNIST.
     """
-    from seann import store
-    from seann.pipeline.drafts import draft
-
     if output.exists():
         raise InputError(f"{str(output)!r} exists already; name another with --output")
     store.write_text(output, draft(data, target))

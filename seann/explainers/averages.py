@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic import PositiveFloat
 from torch import Tensor
+lazy from scipy.optimize import nnls
 
 from seann.config.limits import Draws
 from seann.config.schema import ProperShare
@@ -58,8 +59,6 @@ def convex_weights(predicted: np.ndarray, falls: np.ndarray) -> np.ndarray:
 
     With the scale free this is non-negative least squares. Where no map predicts a fall, the weights are equal.
     """
-    from scipy.optimize import nnls  # a third of a second, which the other ensembles don't need
-
     if not np.isfinite(falls).all():  # the model failed on this sample
         return np.full(predicted.shape[1], np.nan)
     weights = nnls(predicted, falls)[0]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+lazy from scipy.ndimage import generic_gradient_magnitude, sobel
 
 from seann.basics.seeds import generator
 from seann.explainers.base import GeneralExplainer
@@ -41,7 +42,5 @@ class Edges(GeneralExplainer):
     needs = ("places",)
 
     def explain(self, x_in: Tensor, **kwargs: Any) -> Any:
-        from scipy.ndimage import generic_gradient_magnitude, sobel  # the other controls start without SciPy
-
         samples = self.features(x_in).as_a(Grid).planes(x_in.double()).cpu().numpy()
         return np.array([[generic_gradient_magnitude(plane, sobel, mode="nearest") for plane in s] for s in samples])

@@ -105,7 +105,7 @@ class Grid(ValueSpace):
         usual = max(1, int(min(self.tiling.cells) / _FEW ** (1 / len(self.size))))
         return (1,) * self.tiling.separate_channels + (side or usual,) * len(self.size)
 
-    def coarser(self, count: int | None) -> "Grid":
+    def coarser(self, count: int | None) -> Grid:
         return Grid(Tiling.of(self.input_shape, count, self.tiling.separate_channels, _FEW), self.limits)
 
     def refined(self, values: Tensor, coarse: FeatureSpace) -> Tensor:

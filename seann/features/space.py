@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +11,6 @@ from torch import Tensor
 from seann.basics.errors import InputError
 from seann.basics.seeds import sample_seeds
 
-Space = TypeVar("Space", bound="FeatureSpace")
 Fill = Literal["baseline", "blur", "noise"]
 # What a method or a metric may need of the features, and how it is refused without.
 LACKS = {
@@ -25,7 +24,7 @@ class Group(NamedTuple):
     """Samples with the same number of features."""
 
     samples: Tensor  # their places in the batch
-    features: "FeatureSpace"  # whose `n` is that number
+    features: FeatureSpace  # whose `n` is that number
 
 
 class FeatureSpace(ABC):
@@ -51,7 +50,7 @@ class FeatureSpace(ABC):
     def n(self) -> int:
         return torch.Size(self.shape).numel()
 
-    def as_a(self, kind: type[Space]) -> Space:
+    def as_a[Space: FeatureSpace](self, kind: type[Space]) -> Space:
         """For a method or a metric whose `needs` have made sure of it."""
         assert isinstance(self, kind)
         return self
@@ -126,11 +125,11 @@ class FeatureSpace(ABC):
         """A block of neighbouring features, in `shape`'s axes. Without a `side`, one worth removing together."""
         return (side or 1,) * len(self.shape)
 
-    def coarser(self, count: int | None) -> "FeatureSpace":
+    def coarser(self, count: int | None) -> FeatureSpace:
         """With `count` features along each axis, or else about 49 in all, if features can be joined."""
         return self
 
-    def refined(self, values: Tensor, coarse: "FeatureSpace") -> Tensor:
+    def refined(self, values: Tensor, coarse: FeatureSpace) -> Tensor:
         """The values of `coarser`'s features -> (N, n)."""
         return values
 

@@ -26,7 +26,7 @@ class Tiling:
         grid: int | Sequence[int] | None = None,
         separate_channels: bool | None = None,
         about: int = USUAL_FEATURES,
-    ) -> "Tiling":
+    ) -> Tiling:
         """`grid` cells along each axis, at most one a place. Without it, there are `about` so many features in all.
 
         A signal's channels are separate unless that is turned off, and an image's or a volume's if it is turned on.
@@ -38,7 +38,7 @@ class Tiling:
         wanted = [grid] * len(size) if isinstance(grid, int) else grid
         if len(wanted) != len(size):
             raise InputError(f"grid: {list(wanted)} doesn't have one number for each axis of {tuple(size)}")
-        tiling = cls(tuple(input_shape), tuple(map(min, wanted, size)), separate)
+        tiling = cls(tuple(input_shape), tuple(map(min, wanted, size, strict=True)), separate)
         if (count := math.prod(tiling.shape)) > MOST_FEATURES:
             raise InputError(f"grid: {count:,} cells is past the limit of {MOST_FEATURES:,}")
         return tiling

@@ -1,6 +1,5 @@
 """Build the metrics that a config names, and run them under one contract."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +13,7 @@ from seann.metrics.base import BuiltIn, CustomMetric
 from seann.metrics.batch import Explained
 from seann.models.plugin import Context, Obstacles, attach, calls, require
 from seann.models.predictor import Predictor
-from seann.plugins.loading import bind, load
+from seann.plugins.loading import bind, load, parameters_of
 from seann.plugins.scales import SCALES, Scale
 
 # What a built-in metric needs of the features when it has one of these params.
@@ -58,7 +57,7 @@ def check_metric(key: str, entry: MetricEntry, lacking: Obstacles) -> tuple[Any,
     if cls.direction not in ("lower", "higher", None):
         raise InputError(f"direction is 'lower' or 'higher', not {cls.direction!r}")
     bind(getattr(cls, name), entry.params)
-    parameters = list(inspect.signature(getattr(cls, name)).parameters.values())[2:]
+    parameters = list(parameters_of(getattr(cls, name)).values())[2:]
     wanted = [p.name for p in parameters if p.name in KEYWORDS and p.name not in entry.params]
     for p in parameters:
         if p.default is p.empty and p.kind is not p.VAR_KEYWORD and p.name not in (*wanted, *entry.params):

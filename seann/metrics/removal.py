@@ -15,6 +15,7 @@ from seann.features.space import Fill
 from seann.metrics.base import BuiltIn
 from seann.metrics.batch import Explained
 from seann.models.predictor import pick
+lazy from seann.metrics.imputation import impute
 
 
 def _counts(explained: Explained, steps: int) -> list[int]:
@@ -93,8 +94,6 @@ class Road(BuiltIn):
     needs = ("images",)
 
     def get_road(self, _: Tensor, explained: Explained, steps: Steps = 20, noise: NonNegativeFloat = 0.01) -> Tensor:
-        from seann.metrics.imputation import impute  # SciPy and numba load only where they are used
-
         batch, counts = explained.batch, _counts(explained, steps)
         places = batch.features.as_a(Grid).spread(explained.ranks)[:, 0].cpu().numpy()
         logits = []

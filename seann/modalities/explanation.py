@@ -10,19 +10,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from html import escape
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from PIL import Image
+lazy import pandas as pd
 
 from seann.basics.spelling import printable
 from seann.modalities.drawing import STYLE, class_name
 from seann.modalities.fonts import make_legible
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class Plot(Figure):
@@ -30,7 +28,7 @@ class Plot(Figure):
 
     @classmethod
     @contextmanager
-    def drawn(cls) -> Iterator["Plot"]:
+    def drawn(cls) -> Iterator[Plot]:
         """An empty one to draw into."""
         with rc_context(STYLE):
             yield (figure := cls(layout="constrained"))
@@ -128,7 +126,7 @@ class Explanation:
         raise NotImplementedError
 
     @classmethod
-    def overview(cls, explanations: Sequence["Explanation"], most: int = 12) -> Plot:
+    def overview(cls, explanations: Sequence[Explanation], most: int = 12) -> Plot:
         """The first `most`, in rows."""
         plots = [explanation.plot() for explanation in explanations[:most]]
         if len(plots) == 1:
@@ -148,10 +146,8 @@ class Explanation:
         return figure
 
     @classmethod
-    def frame_of(cls, explanations: Sequence["Explanation"]) -> "pd.DataFrame":
+    def frame_of(cls, explanations: Sequence[Explanation]) -> pd.DataFrame:
         """A row a sample: what was predicted, and what is left of it without the top features."""
-        import pandas as pd
-
         shown = ["target", "outcome", "predicted", "predicted_probability", "runner_up", "runner_up_probability"]
         shown += ["without_top", "without_random", "rows", "seconds"]
         rows = [[getattr(explanation, name) for name in shown] for explanation in explanations]

@@ -31,12 +31,12 @@ class Modality:
     def kinds(self) -> list[str]:
         return [kind for section in self.sections for kind in get_args(section.model_fields["kind"].annotation)]
 
-    def reader(self, data: DataSection) -> "Reader":
+    def reader(self, data: DataSection) -> Reader:
         return import_module(f"{self.package}.reader").reader_of(data)
 
-    def features(self, layout: Mapping[str, Any], device: "torch.device") -> "FeatureSpace":
+    def features(self, layout: Mapping[str, Any], device: torch.device) -> FeatureSpace:
         """`layout` is what `Dataset.layout` gave."""
         return import_module(f"{self.package}.features").features_of(layout, device)
 
-    def drawing(self, layout: Mapping[str, Any]) -> "Drawing":
+    def drawing(self, layout: Mapping[str, Any]) -> Drawing:
         return import_module(f"{self.package}.drawing").drawing_of(layout)

@@ -27,7 +27,7 @@ class Digests(Protocol):
 class Dataset(ABC):
     """The samples of a data artifact, read when they are asked for."""
 
-    def __init__(self, arrays: Arrays, reader: "Reader", preprocessing: Preprocessing) -> None:
+    def __init__(self, arrays: Arrays, reader: Reader, preprocessing: Preprocessing) -> None:
         self.arrays, self.reader, self.preprocessing = dict(arrays), reader, preprocessing
         self.labels, self.classes = self.arrays["labels"], self.arrays["classes"].tolist()
         self.train, self.test = np.flatnonzero(self.arrays["train"]), np.flatnonzero(self.arrays["test"])

@@ -1,6 +1,5 @@
 """A language model as a model of its sources: how likely is this answer, given these?"""
 
-import inspect
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from seann.basics.errors import InputError
+from seann.plugins.loading import parameters_of
 
 _LONGEST_ANSWER = 64  # tokens
 
@@ -66,7 +66,7 @@ class Answering(nn.Module):
         answer = self._tokens(" " * (self.is_causal and not self.has_chat) + self.answer_to(asked))
         prompt, length = self._prompt(asked.context, asked.question, answer.shape[1]), answer.shape[1]
         if self.is_causal:
-            can_skip = "logits_to_keep" in inspect.signature(self.network.forward).parameters
+            can_skip = "logits_to_keep" in parameters_of(self.network.forward)
             tokens, options = torch.cat([prompt, answer[:, :-1]], 1), {"logits_to_keep": length} if can_skip else {}
             logits = self.network(tokens, use_cache=False, **options).logits[:, -length:]
         else:

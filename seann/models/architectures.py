@@ -12,6 +12,8 @@ from pydantic import Field
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.parameter import is_lazy
+lazy import timm
+lazy from torchvision.models import get_model, get_model_weights
 
 from seann.basics.errors import InputError, blame
 from seann.config.limits import Widths
@@ -56,8 +58,6 @@ OWN: dict[str, Callable[..., nn.Module]] = {"fashion_cnn": fashion_cnn, "cnn": c
 
 def torchvision_weights(name: str) -> Any:
     """The weights that `resnet18` or `resnet18.IMAGENET1K_V1` names."""
-    from torchvision.models import get_model_weights
-
     architecture, _, version = name.partition(".")
     return get_model_weights(architecture)[version.upper() or "DEFAULT"]
 
@@ -68,11 +68,7 @@ def named(model: NamedModel, pretrained: bool, state: Collection[str] = ()) -> n
         loader = hub.loader_for(model.name)
         return (hub.pretrained if pretrained else hub.untrained)(loader, model.name, **model.params)
     if model.kind == "timm":
-        import timm
-
         return timm.create_model(model.name, pretrained=pretrained, **model.params)
-    from torchvision.models import get_model
-
     architecture, weights, params = model.name.partition(".")[0], torchvision_weights(model.name), model.params
     # torchvision sets these only while it downloads, and a job builds the same network without the download.
     if architecture in ("googlenet", "inception_v3"):

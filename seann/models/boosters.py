@@ -5,6 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+lazy from pandas import CategoricalDtype
+lazy from scipy.special import expit, softmax
+lazy from xgboost import DMatrix
 
 from seann.basics.errors import InputError
 
@@ -34,13 +37,9 @@ class Boosted:
     def predict(self, rows: Any, margin: bool = False) -> np.ndarray:
         if not self.is_xgboost:
             return self.booster.predict(rows, raw_score=margin)
-        from xgboost import DMatrix
-
         return self.booster.predict(DMatrix(rows, enable_categorical=True), output_margin=margin)
 
     def _probabilities(self, rows: Any) -> np.ndarray:
-        from scipy.special import expit, softmax
-
         if self.objective == "multi:softmax":
             return softmax(self.predict(rows, margin=True), 1)
         return expit(self.predict(rows)) if self.objective == "binary:logitraw" else self.predict(rows)
@@ -91,8 +90,6 @@ def categoriser(model: Any) -> Callable[[Any], Any]:
     booster, by_place = _booster_in(model), categories_by_place(model)
 
     def with_categories(frame: Any) -> Any:
-        from pandas import CategoricalDtype
-
         types = {}
         for (name, column), trained in zip(frame.items(), by_place or [None] * frame.shape[1], strict=False):
             if column.dtype == "category":

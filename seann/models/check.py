@@ -44,7 +44,7 @@ class Findings:
         return json.dumps(asdict(self))
 
     @classmethod
-    def from_json(cls, text: str) -> "Findings":
+    def from_json(cls, text: str) -> Findings:
         fields = json.loads(text)
         return cls(**fields | {"reading": Reading(**fields["reading"])})
 

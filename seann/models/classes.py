@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+lazy from timm.data import ImageNetInfo
 
 from seann.basics.errors import InputError
 from seann.basics.spelling import hint
 from seann.config.sections import NamedModel
 from seann.config.tasks import Task
+lazy from seann.models import hub
 
 
 def match(classes: list[str], model: Any, width: int, own: list[Any] | None = None) -> tuple[list[str], np.ndarray]:
@@ -72,8 +74,6 @@ def _only_place(name: str, names: list[str]) -> int:
 def _published(model: Any, width: int) -> list[list[str]]:
     """The names that a library has for the outputs: for ImageNet-1k weights, in words and as WordNet ids."""
     if getattr(model, "kind", None) == "huggingface":
-        from seann.models import hub
-
         if hub.loader_for(model.name).endswith("LM"):
             return [["the answer"]]
         names = hub.classes_in(hub.fetched("AutoConfig", model.name, **model.params))
@@ -85,7 +85,5 @@ def _published(model: Any, width: int) -> list[list[str]]:
 
 def imagenet_names(subset: str) -> tuple[list[str], list[str]]:
     """Its classes, in a word or two and as WordNet ids."""
-    from timm.data import ImageNetInfo
-
     info = ImageNetInfo(subset)
     return [text.partition(",")[0] for text in info.label_descriptions()], info.label_names()

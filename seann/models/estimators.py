@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+lazy from skops.io import dumps
 
 from seann.basics.errors import InputError, blame
 from seann.config.sections import FittedModel, SklearnModel
@@ -28,8 +29,6 @@ def fit(estimator: Any, inputs: np.ndarray, labels: np.ndarray, task: str) -> No
 
 
 def to_state(estimator: Any) -> dict[str, Tensor]:
-    from skops.io import dumps
-
     return {"skops": torch.from_numpy(np.frombuffer(dumps(estimator), np.uint8).copy())}
 
 

@@ -4,6 +4,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+lazy from skops.io import get_untrusted_types, loads
+
 from seann.basics.errors import InputError
 
 _LIBRARIES = ("sklearn", "xgboost", "lightgbm")
@@ -32,8 +34,6 @@ def read_model(path: Path) -> Any:
 
 def from_skops(content: bytes, *libraries: str) -> Any:
     """Beside what skops trusts, it may hold classes of the usual libraries or these. A function could do anything."""
-    from skops.io import get_untrusted_types, loads
-
     named = get_untrusted_types(data=content)
     if unknown := [name for name in named if not (name in _INERT or _is_class_of(name, (*_LIBRARIES, *libraries)))]:
         raise InputError(f"it would run code that we don't know, {unknown[:5]}; load it yourself, and give the model")

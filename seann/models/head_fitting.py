@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from tqdm import tqdm
+lazy from sklearn.linear_model import LogisticRegression, Ridge
 
 from seann.basics.errors import InputError
 from seann.models.heads import Head, heads_of, share_of
@@ -51,8 +52,6 @@ def _features(network: nn.Module, heads: list[Head], reading: Reading, inputs: T
 
 
 def _fit(features: np.ndarray, targets: np.ndarray, reading: Reading) -> tuple[Tensor, Tensor]:
-    from sklearn.linear_model import LogisticRegression, Ridge
-
     columns = [targets] if reading.task == "classification" else targets.T
     fits = [
         (Ridge() if reading.task == "regression" else LogisticRegression(C=0.1, max_iter=1000)).fit(features, column)

@@ -10,6 +10,9 @@ from typing import Any
 import torch
 from PIL.Image import Image
 from torch import Tensor, nn
+lazy import timm
+lazy from timm.data import create_transform, infer_imagenet_subset, resolve_data_config
+lazy from torchvision import models
 
 from seann.basics.errors import InputError, blame
 from seann.basics.spelling import hint
@@ -44,16 +47,12 @@ class _Timm(Described):
     reads_text = False
 
     def classes(self) -> list[Any] | None:
-        from timm.data import infer_imagenet_subset
-
         if names := self.model.pretrained_cfg.get("label_names"):
             return list(names)
         subset = infer_imagenet_subset(self.model)
         return None if subset is None else imagenet_names(subset)[0]
 
     def preprocess(self) -> Preprocess:
-        from timm.data import create_transform, resolve_data_config
-
         return create_transform(**resolve_data_config(model=self.model))
 
 
@@ -131,9 +130,6 @@ def _named(name: str) -> Described:
         raise InputError("this is no model's file, and no folder of a Hugging Face model")
     if library not in ("", "timm", "torchvision"):
         return _from_hub(name)
-    import timm
-    from torchvision import models
-
     architecture, _, version = own.partition(".")
     if library != "torchvision" and timm.is_model(architecture) and not version.startswith(("IMAGENET", "DEFAULT")):
         return _Timm(timm.create_model(own, pretrained=True))

@@ -82,7 +82,7 @@ class Predictor(nn.Module):
         output: str | int | None = None,
         returns: str | None = None,
         features: FeatureSpace | None = None,
-    ) -> "Predictor":
+    ) -> Predictor:
         """Wrap a copy of a torch model, or wrap a scikit-learn estimator or a function, leaving it as it was.
 
         Without `features`, it goes by the inputs' shape.
@@ -97,12 +97,12 @@ class Predictor(nn.Module):
         return predictor
 
     @classmethod
-    def known(cls, model: Any, findings: Findings, rows: int | None, features: FeatureSpace) -> "Predictor":
+    def known(cls, model: Any, findings: Findings, rows: int | None, features: FeatureSpace) -> Predictor:
         """Wrap a model that an earlier job has checked."""
         ways = _decoding(wrappings(model, torch.float32, None), features)
         return cls(ways[findings.wrapping](), rows, findings, features)
 
-    def around(self, network: nn.Module) -> "Predictor":
+    def around(self, network: nn.Module) -> Predictor:
         """Another network that is called and read as this one is, and counted on the same meter."""
         other = Predictor(network, self.row_limit, self.findings, self._space)
         other.meter = self.meter
@@ -143,7 +143,7 @@ class Predictor(nn.Module):
     def task(self) -> Task:
         return self._findings.reading.task if self._findings else self._declared.task or "classification"
 
-    def fast(self, inputs: Tensor) -> "Predictor":
+    def fast(self, inputs: Tensor) -> Predictor:
         """The same function of `inputs`, with the same gradient, but with other layers inside."""
         if self._findings is None:
             self.accept(inputs)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+lazy import pandas as pd
 
 from seann.basics.errors import InputError
 from seann.config.tasks import Returns, Task
@@ -183,8 +184,6 @@ def _as_array(inputs: Tensor, names: Names = None) -> Any:
 
 
 def _as_frame(rows: np.ndarray, names: Sequence[Any]) -> Any:
-    import pandas as pd
-
     return pd.DataFrame(rows, columns=names)
 
 

@@ -144,7 +144,7 @@ class Config(Section):
         defaults |= {name: EnsembleEntry(**entry) for name, entry in ensembles.items()}
         return self.methods == defaults and GRADIENT_HEATMAPS.keys() <= defaults.keys()
 
-    def with_heatmaps(self, entries: Mapping[str, Any]) -> "Config":
+    def with_heatmaps(self, entries: Mapping[str, Any]) -> Config:
         """The default ensembles and controls, with these heatmaps in place of those that need a gradient."""
         heatmaps = {name: ExplainerEntry(**entry) for name, entry in entries.items()}
         controls = {name: entry for name, entry in self.explainers.items() if name not in GRADIENT_HEATMAPS}

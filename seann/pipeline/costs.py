@@ -13,7 +13,7 @@ class Cost(NamedTuple):
     rows: float  # of the model
     seconds: float  # on one core
 
-    def times(self, factor: float) -> "Cost":
+    def times(self, factor: float) -> Cost:
         return Cost(factor * self.rows, factor * self.seconds)
 
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
+lazy from importlib.metadata import distributions
 
 import seann
 from seann.basics.processes import ask
@@ -176,8 +177,6 @@ def _content(path: Path) -> str:
 
 
 def _versions(folder: Path) -> dict[str, str]:
-    from importlib.metadata import distributions  # slow to import, and most jobs never come here
-
     found: dict[str, str] = {}
     for library in distributions(path=[str(folder)]):
         files = (line.partition(",")[0] for line in (library.read_text("RECORD") or "").splitlines())

@@ -12,6 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+lazy from rich import progress as bars
+lazy from rich.console import Console
+
 from seann.basics.spelling import printable, printable_lines
 from seann.pipeline.jobs import Plan
 from seann.pipeline.progress import Progress
@@ -69,9 +72,6 @@ class Display(logging.Filter):
         assert self.progress
         self._say(self._forecast() + " Any wait in the queue comes on top." * is_queued)
         if sys.stderr.isatty():
-            from rich import progress as bars
-            from rich.console import Console
-
             columns = bars.SpinnerColumn(), bars.BarColumn(24), bars.TextColumn("{task.description}", markup=False)
             self.live = bars.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
             self.live.add_task("", total=1)

@@ -12,6 +12,9 @@ from seann.modalities import modality_of
 from seann.modalities.image import ImageData
 from seann.modalities.image.listings import listing
 from seann.reading.survey import Survey
+lazy from seann.reading import sheets
+lazy from seann.reading.fields import MISSING, Fields
+lazy from seann.reading.numbers import Numbers
 
 _TARGET_NAMES = ("target", "label", "y", "outcome", "survived", "species", "class")
 _PRETRAINED = {"kind": "timm", "name": "resnet18.a1_in1k"}
@@ -88,10 +91,6 @@ def _data(path: Path, target: str | None) -> dict[str, Any]:
     if path.suffix.lower() == ".jsonl":
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             return {"kind": "answers" if '"question"' in file.readline() else "text", "path": str(path)}
-    from seann.reading import sheets
-    from seann.reading.fields import MISSING, Fields
-    from seann.reading.numbers import Numbers
-
     frame = sheets.read_file(path, target, Survey())
     lower = {name.lower(): name for name in frame}
     if "path" in lower:

@@ -69,7 +69,7 @@ class Plan:
         return path
 
     @classmethod
-    def load(cls, path: str) -> "Plan":
+    def load(cls, path: str) -> Plan:
         plan = cls(**json.loads(Path(path).read_text(encoding="utf-8")))
         plan.jobs = [Job(**job) for job in plan.jobs]  # type: ignore[arg-type]
         plan.batches = [Batch(**batch) for batch in plan.batches]  # type: ignore[arg-type]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import torch
+lazy from matplotlib import colormaps
 
 from seann import store
 from seann.basics.errors import InputError, blame
@@ -155,8 +156,6 @@ def _check_settings(config: Config) -> None:
             bind(architectures.OWN[config.model.kind], config.model.params)
         config.modality.reader(config.data).check_model(config.model)
     with blame("figures.colormap"):
-        from matplotlib import colormaps
-
         if config.figures.colormap not in colormaps:
             raise InputError(f"matplotlib has none of this name; {hint(config.figures.colormap, colormaps)}")
 

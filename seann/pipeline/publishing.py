@@ -17,7 +17,7 @@ def is_published(bundles: Iterable[str | Path], results: str | Path) -> bool:
             with zipfile.ZipFile(bundle) as archive:
                 if any(zlib.crc32(Path(results, own.filename).read_bytes()) != own.CRC for own in archive.infolist()):
                     return False
-    except (OSError, zipfile.BadZipFile):
+    except OSError, zipfile.BadZipFile:
         return False
     return True
 

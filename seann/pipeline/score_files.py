@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class ScoreFile:
     label: str
     holds: set[str]  # the scores' keys
-    wanted: dict[str, "Score"] = field(default_factory=dict)  # those in use, which are all that a rerun computes
+    wanted: dict[str, Score] = field(default_factory=dict)  # those in use, which are all that a rerun computes
 
 
 class ScoreFiles:
@@ -28,7 +28,7 @@ class ScoreFiles:
             self.stored[path.stem].append(path)
         self.of_shard: dict[str, list[ScoreFile]] = {}
 
-    def place(self, shard: str, scores: Mapping[str, "Score"]) -> list[str]:
+    def place(self, shard: str, scores: Mapping[str, Score]) -> list[str]:
         """The labels of the files for `scores`, which are by key."""
         if shard not in self.of_shard:
             self.of_shard[shard] = self._read(shard)

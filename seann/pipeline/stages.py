@@ -46,13 +46,13 @@ class Method:
     name: str
     entry: Entry
     maps: Stage
-    behind: tuple["Method", ...]  # the methods that it combines, however indirectly
+    behind: tuple[Method, ...]  # the methods that it combines, however indirectly
     origin: Code
 
 
 @dataclass(frozen=True)
 class Score:
-    run: "Run"
+    run: Run
     method: Method
     metric: str
     entry: MetricEntry

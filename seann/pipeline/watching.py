@@ -106,7 +106,7 @@ class Watch:
         if now is None or now not in (planned_stamp, self.stamps.get(path)):
             try:
                 is_same = Digests().file(path) == planned_digest
-            except (OSError, SyntaxError):
+            except OSError, SyntaxError:
                 is_same = False
             self.changed |= set() if is_same else {path}
         self.stamps.setdefault(path, now)

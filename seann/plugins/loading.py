@@ -5,6 +5,7 @@ import importlib.util
 import inspect
 import sys
 import zlib
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
@@ -67,9 +68,14 @@ def _offer_neighbours(folder: str) -> None:
             del sys.modules[name]
 
 
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """A user's annotation may name what only a type checker imports."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
+
+
 def bind(function: Callable[..., Any], params: Mapping[str, Any]) -> dict[str, Any]:
     """Check that `function` takes `params`, and convert the values of built-ins to their annotated types."""
-    parameters = inspect.signature(function).parameters
+    parameters = parameters_of(function)
     named = {k: p for k, p in parameters.items() if k != "self" and p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     bound = dict(params)

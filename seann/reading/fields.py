@@ -37,7 +37,7 @@ class Fields:
     lines: pd.Index  # of the rows
 
     @classmethod
-    def of(cls, column: pd.Series, missing: Collection[str] = ()) -> "Fields":
+    def of(cls, column: pd.Series, missing: Collection[str] = ()) -> Fields:
         """Empty fields are missing, and so are those spelled exactly as in `missing`."""
         codes, distinct = pd.factorize(column if column.dtype == TEXT else column.astype(TEXT).str.strip())
         first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))  # codes rise as they first appear
@@ -48,7 +48,7 @@ class Fields:
         fields = cls(texts, np.bincount(codes[codes >= 0], minlength=len(texts)), codes, column.index)
         return fields.without(texts.isin(["", *missing]).to_numpy(bool))
 
-    def without(self, gone: np.ndarray) -> "Fields":
+    def without(self, gone: np.ndarray) -> Fields:
         """With the texts `gone` (booleans) as missing."""
         if not gone.any():
             return self

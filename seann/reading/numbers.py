@@ -36,7 +36,7 @@ class Numbers:
     units: np.ndarray  # of each text
 
     @classmethod
-    def of(cls, fields: Fields) -> "Numbers":
+    def of(cls, fields: Fields) -> Numbers:
         digits, units = fields.texts, np.full(len(fields.texts), "", object)
         dressed = ~fields.match(_BARE) & fields.match(".*[0-9０-９].*")
         if dressed.any():

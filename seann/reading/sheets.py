@@ -9,6 +9,8 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+lazy from openpyxl import load_workbook
+lazy from pyarrow.parquet import ParquetFile
 
 from seann.basics.errors import InputError
 from seann.basics.spelling import hint
@@ -59,8 +61,6 @@ def read_file(path: Path, key: str | None, survey: Survey) -> pd.DataFrame:
 
 
 def _parquet(path: Path) -> pd.DataFrame:
-    from pyarrow.parquet import ParquetFile
-
     with ParquetFile(path) as file:
         within_limits(rows=file.metadata.num_rows, columns=file.metadata.num_columns)
         table = file.read()
@@ -73,8 +73,6 @@ def _parquet(path: Path) -> pd.DataFrame:
 
 
 def _workbook(path: Path, key: str | None, wanted: str | None, survey: Survey) -> pd.DataFrame:
-    from openpyxl import load_workbook
-
     with zipfile.ZipFile(path) as archive:
         within_limits(size=sum(member.file_size for member in archive.infolist()))
 

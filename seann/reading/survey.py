@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 
@@ -19,7 +19,7 @@ class Survey:
     known: dict[str, Any] = field(default_factory=dict)  # the counts of the real data, where a stand-in was read
     is_split_by_seed: bool = True
 
-    def leave_out(self, reason: str, count: int = 1) -> None:
+    def leave_out(self, reason: str, count: SupportsInt = 1) -> None:
         if count:
             self.left_out[reason] += int(count)
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+lazy from scipy.stats import studentized_range
 
 COLUMNS = ["mean_rank", "experiments", "friedman_p", "critical_difference"]
 _PERMUTATIONS = 9999
@@ -33,6 +34,4 @@ def _friedman(ranks: np.ndarray, seed: int) -> float:
 
 def _nemenyi(experiments: int, methods: int, level: float) -> float:
     """Two mean ranks that lie further apart than this differ significantly."""
-    from scipy.stats import studentized_range  # slow to import, and only a study needs it
-
     return studentized_range.ppf(1 - level, methods, np.inf) * np.sqrt(methods * (methods + 1) / (12 * experiments))

@@ -1,6 +1,7 @@
 """Fit a DSF to what a model loses as features are removed in a given order."""
 
 import numpy as np
+lazy from scipy.optimize import nnls
 
 from seann.basics.scaling import rescale
 from seann.submodular.dsf import DSF, Array, Indices
@@ -14,8 +15,6 @@ def fitted_to_curves(scores: Array, sizes: Indices, losses: Array) -> DSF:
     The DSF is f(S) = sum over k of a_k min(1, w(S) / w(the best sizes[k])), with weights w that rise with the scores.
     It is the closest concave curve, by least squares. A loss that is NaN is passed over.
     """
-    from scipy.optimize import nnls  # a third of a second, which the published solver doesn't need
-
     weights = 1 + rescale(scores)
     weights /= weights.sum(1, keepdims=True)
     knots = np.cumsum(-np.sort(-weights, axis=1), axis=1)[:, sizes - 1]

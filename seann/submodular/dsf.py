@@ -29,7 +29,7 @@ class DSF:
     @classmethod
     def start(
         cls, batch: int, n: int, widths: tuple[int, ...], init: float | tuple[float, float], seed: int = 0
-    ) -> "DSF":
+    ) -> DSF:
         """`batch` equal networks over `n` features, from a constant or drawn from a range."""
         drawn = isinstance(init, tuple)
         low, high = init if isinstance(init, tuple) else (init, init)
@@ -42,7 +42,7 @@ class DSF:
         return cls(weights, biases, (*(ones if drawn else widths), 1))
 
     @classmethod
-    def from_parameters(cls, parameters: list[Array], copies: tuple[int, ...]) -> "DSF":
+    def from_parameters(cls, parameters: list[Array], copies: tuple[int, ...]) -> DSF:
         return cls(parameters[: len(copies)], parameters[len(copies) :], copies)
 
     @property
@@ -79,7 +79,7 @@ class DSF:
             biases.append(delta.sum(1, keepdims=True))
         return delta, weights[::-1] + biases[::-1]
 
-    def take(self, order: Indices) -> "DSF":
+    def take(self, order: Indices) -> DSF:
         """The same functions with their features in another order (B, n)."""
         first = self.weights[0][np.arange(len(order))[:, None], order]
         return replace(self, weights=[first, *self.weights[1:]])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from seann.submodular.dsf import DSF, Array, Indices
+lazy from seann.submodular.pruned import pruned_greedy
 
 
 class Selection(NamedTuple):
@@ -18,8 +19,6 @@ def greedy(dsf: DSF, k: int) -> Selection:
         return _by_sorting(dsf, k)
     if dsf.concave != "root":
         return greedy_by_trying(dsf, k, np.zeros(dsf.weights[0].shape[:2]))
-    from seann.submodular.pruned import pruned_greedy  # numba takes half a second to load
-
     ranking = np.empty((len(dsf.weights[0]), k), np.intp)
     gains = np.zeros(ranking.shape)
     for b in range(len(ranking)):

@@ -16,6 +16,7 @@ from seann.basics.errors import InputError, blame
 from seann.basics.spelling import hint
 from seann.modalities.array import ArrayData
 from seann.plugins.loading import load
+lazy from seann.basics.seeds import global_seed
 
 
 class Part(NamedTuple):
@@ -101,8 +102,6 @@ class TorchDatasets(Source):
     """A factory's Dataset, or its dict from each split's name to one."""
 
     def __init__(self, factory: str, params: Mapping[str, Any]) -> None:
-        from seann.basics.seeds import global_seed  # with torch, which an npz file does without
-
         with global_seed(0):  # so that made-up data is the same in every job
             made = load(factory)(**params)
         self.datasets = list(made.values()) if isinstance(made, Mapping) else [made]

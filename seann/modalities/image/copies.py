@@ -24,7 +24,7 @@ class Thumbnail(NamedTuple):
     tint: np.ndarray  # (4, 4, 2) bytes: its colours without their brightness
 
     @classmethod
-    def of(cls, picture: Image.Image) -> "Thumbnail":
+    def of(cls, picture: Image.Image) -> Thumbnail:
         small = picture.resize((SIDE, SIDE), Image.Resampling.BOX).convert("YCbCr")
         return cls(np.asarray(small)[..., 0], np.asarray(small.resize((4, 4), Image.Resampling.BOX))[..., 1:])
 

@@ -9,6 +9,7 @@ from seann.basics.spelling import hint
 from seann.modalities.image import ImageData, folders
 from seann.modalities.image.folders import Box, Item
 from seann.reading.survey import Survey
+lazy from seann.modalities.image import sample_list
 
 
 def root_of(data: ImageData) -> Path:
@@ -25,8 +26,6 @@ def listing(data: ImageData, survey: Survey | None = None) -> list[Item]:
         if data.kind != "images":
             items = list({"cub": _cub, "tiny_imagenet": _tiny_imagenet}[data.kind](path))
         elif path.is_file():
-            from seann.modalities.image import sample_list  # pandas loads only for a list
-
             items = sample_list.read(data, survey)
         elif data.target_col:
             raise InputError("`target_col` names a column of a list of pictures, and this is a folder")

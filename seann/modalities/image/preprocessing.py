@@ -3,6 +3,8 @@
 from typing import Any
 
 from PIL import Image
+lazy from timm.data import DEFAULT_CROP_PCT
+lazy from timm.models import get_pretrained_cfg
 
 from seann.basics.errors import InputError
 from seann.config.sections import CustomModel, NamedModel
@@ -24,9 +26,6 @@ def preprocessing(model: Any, usual_channels: int, usual_side: int) -> dict[str,
     if model.kind == "huggingface":
         return _of_processor(model)
     if model.kind == "timm":
-        from timm.data import DEFAULT_CROP_PCT
-        from timm.models import get_pretrained_cfg
-
         own = get_pretrained_cfg(model.name)
         if own is None:
             raise InputError(f"timm has no model {model.name!r}")

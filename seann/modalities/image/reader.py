@@ -17,6 +17,9 @@ from seann.modalities.image.folders import Item
 from seann.modalities.image.listings import listing, root_of
 from seann.modalities.reader import Arrays, Dataset, Digests, Preprocessing, Reader
 from seann.reading.survey import Survey
+lazy from seann.modalities.image import checking
+lazy from seann.modalities.image.pictures import box_mask, read_mask, read_picture
+lazy from seann.modalities.image.preprocessing import preprocessing
 
 
 def reader_of(data: FashionData | ImageData) -> Reader:
@@ -35,8 +38,6 @@ class _PictureReader(Reader):
         self.preprocessing(model, {})
 
     def preprocessing(self, model: Any, arrays: Arrays) -> Preprocessing:
-        from seann.modalities.image.preprocessing import preprocessing
-
         return preprocessing(model, *self.usual_input)
 
     def as_inputs(self, raw: np.ndarray, preprocessing: Preprocessing) -> np.ndarray:
@@ -179,8 +180,6 @@ class FileReader(_PictureReader):
             return {item.path: (item, of_files(item)) for item in items}
 
     def read(self, share: float, seed: int, survey: Survey) -> dict[str, Any]:
-        from seann.modalities.image import checking
-
         return checking.prepare(self.data, share, seed, survey)
 
     def open(self, arrays: Arrays, preprocessing: Preprocessing) -> Dataset:
@@ -199,13 +198,9 @@ class _FilePictures(_Pictures):
         return [*super().common, int(self.arrays["bits"])]
 
     def picture(self, index: int) -> Image.Image:
-        from seann.modalities.image.pictures import read_picture
-
         return read_picture(self.reader.root / self.arrays["ids"][index], int(self.arrays["bits"]))
 
     def masks(self, indices: np.ndarray) -> np.ndarray:
-        from seann.modalities.image.pictures import box_mask, read_mask
-
         if self.reader.marker:
             return super().masks(indices)
         masks = np.zeros((len(indices), *self.cropping.size), bool)

@@ -35,7 +35,7 @@ class Codes:
         self.columns = columns
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> tuple["Codes", np.ndarray]:
+    def of(cls, frame: pd.DataFrame) -> tuple[Codes, np.ndarray]:
         """Also the frame's rows in them."""
         columns, rows = [], np.empty(frame.shape)
         for place, (name, column) in enumerate(frame.items()):
@@ -66,7 +66,7 @@ class Codes:
         return json.dumps([(name, str(dtype), listed(values)) for name, dtype, values in self.columns], default=str)
 
     @classmethod
-    def from_json(cls, text: str) -> "Codes":
+    def from_json(cls, text: str) -> Codes:
         def restored(values: list[Any] | None, dtype: str) -> Any:
             return values and pd.Series([np.nan if value is None else value for value in values], dtype=dtype).array
 

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 
 from seann.features.columns import Columns
+lazy from seann.modalities.table.codes import Codes
+lazy from seann.modalities.table.records import Records
 
 
 def features_of(layout: Mapping[str, Any], device: torch.device) -> Columns:
@@ -13,7 +15,4 @@ def features_of(layout: Mapping[str, Any], device: torch.device) -> Columns:
     limits, background = (torch.from_numpy(layout[name]).to(device) for name in ("limits", "background"))
     if not layout["as_frame"]:
         return Columns(len(owner), owner, limits.float(), names, background)
-    from seann.modalities.table.codes import Codes  # pandas loads only for these
-    from seann.modalities.table.records import Records
-
     return Records(Codes.from_json(str(layout["codes"])).frame, owner, names, background)

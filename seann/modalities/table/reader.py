@@ -10,6 +10,10 @@ from seann.config.sections import FeatureSettings
 from seann.modalities.reader import Arrays, Dataset, Digests, Preprocessing, Reader
 from seann.modalities.table import TableData
 from seann.reading.survey import Survey, some
+lazy from seann.modalities.table import encoding
+lazy from seann.modalities.table.codes import Codes
+lazy from seann.modalities.table.for_model import require_read_as_trained
+lazy from seann.models.wrapping import estimator_of
 
 
 class TableReader(Reader):
@@ -21,8 +25,6 @@ class TableReader(Reader):
             return digests.file(self.data.path)
 
     def read(self, share: float, seed: int, survey: Survey) -> dict[str, Any]:
-        from seann.modalities.table import encoding  # planning does without pandas
-
         return encoding.prepare(self.data, seed, survey)
 
     def preprocessing(self, model: Any, arrays: Arrays) -> Preprocessing:
@@ -55,10 +57,6 @@ class _Rows(Dataset):
         return {"cells": self.arrays.get("cells", self.arrays["inputs"])[indices]}
 
     def require_suits(self, fitted: Any) -> None:
-        from seann.modalities.table.codes import Codes
-        from seann.modalities.table.for_model import require_read_as_trained
-        from seann.models.wrapping import estimator_of
-
         if self.preprocessing:
             frame = Codes.from_json(str(self.arrays["codes"])).frame(self.arrays["inputs"])
             require_read_as_trained(estimator_of(fitted), frame, json.loads(str(self.arrays["read"])))

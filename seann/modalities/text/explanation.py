@@ -3,21 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+lazy import pandas as pd
+lazy from rich.style import Style
 
 from seann.basics.spelling import printable
 from seann.modalities.drawing import short
 from seann.modalities.explanation import Explanation
 from seann.modalities.text import highlighting
 from seann.modalities.text.highlighting import CHARACTER_INCHES, LINE_INCHES
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _WIDTH = 100  # characters
 
@@ -59,8 +58,6 @@ class TextExplanation(Explanation):
         return "\n".join([*lines, *self._group_lines()])
 
     def in_colour(self) -> str:
-        from rich.style import Style
-
         pieces = highlighting.coloured(self.text, self.spans, self.values)
         safe = ((printable(piece.replace("\n", " ")), colour) for piece, colour, _ in pieces)
         return "".join(
@@ -100,10 +97,8 @@ class TextExplanation(Explanation):
         self.caption(figure)
 
     @classmethod
-    def frame_of(cls, explanations: Sequence[Any]) -> "pd.DataFrame":
+    def frame_of(cls, explanations: Sequence[Any]) -> pd.DataFrame:
         """A row a feature."""
-        import pandas as pd
-
         rows = [
             (own.id, own.target, *pair) for own in explanations for pair in zip(own.features, own.values, strict=True)
         ]

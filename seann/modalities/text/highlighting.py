@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, to_hex
+lazy from rich.cells import cell_len
 
 from seann.basics.spelling import printable
 from seann.modalities.text.spans import Span
@@ -37,8 +38,6 @@ def draw(
     axes: Axes, text: str, spans: Sequence[Span], values: np.ndarray, top: int, width: int, most_lines: int
 ) -> int:
     """In a fixed pitch, from the line `top`, on axes whose units are characters and lines. Returns the lines used."""
-    from rich.cells import cell_len
-
     column, line, boxes = 0, 0, []
     for piece, colour, _ in coloured(text, spans, values):
         words = [printable(word) for word in piece.split()]

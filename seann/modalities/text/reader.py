@@ -14,6 +14,9 @@ from seann.modalities.text import AnswerData, TextData, coding, preparing
 from seann.modalities.text.coding import Text
 from seann.models import hub
 from seann.reading.survey import Survey
+lazy from seann.modalities.text import files
+lazy from seann.models.answering import Answering
+lazy from seann.models.reading_text import TextClassifier
 
 
 class TextReader(Reader):
@@ -29,8 +32,6 @@ class TextReader(Reader):
             return [(str(file.relative_to(path)), digests.file(file)) for file in files]
 
     def read(self, share: float, seed: int, survey: Survey) -> dict[str, Any]:
-        from seann.modalities.text import files
-
         return files.prepare(self.data, share, seed, survey)
 
     def preprocessing(self, model: Any, arrays: Arrays) -> Preprocessing:
@@ -59,9 +60,6 @@ class TextReader(Reader):
     def around(self, network: Any, model: Any) -> Any:
         if model.kind != "huggingface":
             return network
-        from seann.models.answering import Answering
-        from seann.models.reading_text import TextClassifier
-
         with blame("model"):
             if network.main_input_name != "input_ids":
                 raise InputError("it doesn't read text")

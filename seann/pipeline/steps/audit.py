@@ -44,7 +44,7 @@ def examine(
     store.write(audit, {"audit": found.model_dump_json(), "reads": reads()})
 
 
-def _tallies(samples: list[str], maps: list[str], held_out: "_HeldOut") -> dict[int | None, Tally]:
+def _tallies(samples: list[str], maps: list[str], held_out: _HeldOut) -> dict[int | None, Tally]:
     """By the class that was explained, and under None for all samples."""
     settings, features, is_regression = held_out.settings, held_out.features, held_out.model.task == "regression"
     sharing = Sharing(_REGION, 0.2, math.ceil(_REGION * features.n)) if settings.modality.has_equal_features else _WORDS
