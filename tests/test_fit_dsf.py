@@ -49,6 +49,11 @@ def test_groups_come_strongest_first_and_a_feature_may_speak_against():
     assert dsf.groups == [[2, 3, 9], [0, 5]] and dsf.credit[7] == pytest.approx(-2, abs=0.05)
 
 
+def test_a_slight_overlap_with_a_strong_feature_is_fitted_but_is_no_group():
+    dsf = seann.fit_dsf(lambda subsets: 8 * subsets[:, 0] + 2 * subsets[:, [0, 3]].any(1), 8)
+    assert dsf.groups == [] and dsf.credit[[0, 3]] == pytest.approx([10, 2], abs=0.1)
+
+
 def test_noise_shows_in_the_reported_fit_and_nothing_in_a_constant():
     noise = np.random.default_rng(0)
     assert np.mean([seann.fit_dsf(lambda subsets: noise.normal(size=len(subsets)), 15).r2 for _ in range(3)]) < 0.2

@@ -245,3 +245,28 @@ def test_a_folder_without_a_tokenizer_is_refused(folders, tmp_path):
     transformers.AutoModelForSequenceClassification.from_pretrained(folders["classifier"]).save_pretrained(tmp_path)
     with pytest.raises(seann.InputError, match="tokenizer"):
         seann.explain(tmp_path, "good")
+
+
+def test_a_tagger_and_a_zero_shot_pipeline_are_not_taken_for_classifiers(folders, tmp_path):
+    tokenizer, sizes = tiny.tokenizer(), {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+    tagger = transformers.BertForTokenClassification(transformers.BertConfig(vocab_size=len(tokenizer), **sizes))
+    tagger.bert = transformers.BertModel(tagger.config)  # with a pooler, its file has all of a classifier's weights
+    tagger.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    for model in (tmp_path, transformers.pipeline("ner", tagger, tokenizer=tokenizer)):
+        with pytest.raises(seann.InputError, match="BertForTokenClassification, and no classifier"):
+            seann.explain(model, TEXTS)
+    with pytest.raises(seann.InputError, match="zero-shot"):
+        seann.explain(transformers.pipeline("zero-shot-classification", folders["classifier"]), TEXTS)
+
+
+def test_a_pipelines_own_sigmoid_is_followed(folders):
+    pipeline = transformers.pipeline("text-classification", folders["classifier"], function_to_apply="sigmoid")
+    found, expected = seann.explain(pipeline, TEXTS[0], method="Random")[0], pipeline(TEXTS[0])[0]
+    assert (found.target, found.probability) == (expected["label"], pytest.approx(expected["score"], abs=1e-5))
+
+
+@pytest.mark.parametrize("texts", [pd.Series(["good", None]), ["good", np.nan], ["good", ("a pair", "of texts")]])
+def test_what_is_no_text_is_named_by_its_place(texts):
+    with pytest.raises(seann.InputError, match=r"sample 1 is .*, where one text"):
+        seann.explain(keywords, texts)

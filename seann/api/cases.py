@@ -11,6 +11,7 @@ import torch
 from PIL.Image import Image
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset, IterableDataset
+lazy import pandas as pd
 
 from seann.basics.errors import InputError, blame
 from seann.features.given import checked
@@ -96,16 +97,31 @@ def _gathered(inputs: Any) -> Any:
         return [inputs]
     elif isinstance(inputs, np.ndarray) and inputs.ndim == 4 and len(inputs) and _is_raw(inputs[0]):
         return list(inputs)
-    elif hasattr(inputs, "__array__") and not (np.ndim(inputs) == 1 and all(isinstance(item, str) for item in inputs)):
+    elif hasattr(inputs, "__array__") and not (np.ndim(inputs) == 1 and _may_be_texts(inputs)):
         return inputs
     items = list(inputs)
     if not items:
         raise InputError("they hold no sample")
     if all(map(_is_raw, items)):
         return items
+    for place, item in enumerate(items) if any(map(_holds_text, items)) else ():
+        if not _is_raw(item):
+            raise InputError(f"sample {place} is {item!r:.60}, where one text or path is expected")
     if isinstance(inputs, tuple):  # Captum's way to give a model several inputs, which `checked` refuses
         return checked(inputs, "they", "cpu")
     return torch.stack(items) if all(isinstance(item, Tensor) for item in items) else np.array(items)
+
+
+def _may_be_texts(column: Any) -> bool:
+    """Texts with gaps, but not a table's row, which has numbers too."""
+    return any(isinstance(item, str) for item in column) and all(
+        isinstance(item, str) or pd.isna(item) for item in column
+    )
+
+
+def _holds_text(item: Any) -> bool:
+    parts = item.values() if isinstance(item, Mapping) else item if isinstance(item, (tuple, list)) else [item]
+    return any(isinstance(part, str) for part in parts)
 
 
 def _is_raw(item: Any) -> bool:

@@ -83,7 +83,12 @@ class HuggingFace(Described):
         """`given` is a model, or a pipeline that holds one."""
         is_pipeline = isinstance(given, hub.transformers().Pipeline)
         super().__init__(given.model if is_pipeline else given)
-        self.pipeline, self.task = given if is_pipeline else None, hub.task_in(self.model.config)
+        self.pipeline = given if is_pipeline else None
+        with blame("model"):
+            hub.refuse_other_heads([type(self.model).__name__])
+            if type(given).__name__.startswith("ZeroShot"):
+                raise InputError(f"a zero-shot pipeline's classes come with each call; {hub.WRAP}")
+        self.task = hub.task_in(self.model.config, self.pipeline)
         self.reads_text = self.model.main_input_name == "input_ids"
 
     def classes(self) -> list[Any] | None:

@@ -21,6 +21,7 @@ MOST_FEATURES = 1024
 _CHAINS, _SWEEPS, _LAST_SWEEPS = 3, 4, 16
 _CANDIDATES, _DENSITIES = 300, (0.25, 0.85)
 _WEAK_GROUP = 0.1  # as a share of the largest credit
+_ENOUGH = 0.5  # of its best member's credit. A slight overlap with that one doesn't make the others stand in for it
 
 
 @dataclass
@@ -159,5 +160,8 @@ def _averaged(guesses: list[Structure], r2: float, subsets: Sets, responses: Arr
     fitted, best = FittedDSF(dsf, modular, float(constant), [], r2, subsets, responses), guesses[0]
     weakest = _WEAK_GROUP * np.abs(fitted.credit).max()
     strong = [term for term in np.argsort(-best.heights) if best.heights[term] > weakest]
-    fitted.groups = [np.flatnonzero(best.terms[term]).tolist() for term in strong]
+    members = {term: np.flatnonzero(best.terms[term]) for term in strong}
+    fitted.groups = [
+        own.tolist() for term, own in members.items() if best.heights[term] >= _ENOUGH * fitted.credit[own].max()
+    ]
     return fitted
