@@ -271,11 +271,11 @@ class Embedded(nn.Module):
         lambda table, column: table(zoo.Identity.apply(column).long()),
     ],
 )
-@pytest.mark.parametrize("script", [False, True])
-def test_a_column_that_the_gradient_cannot_see_leads_all_the_same(lookup, script):
+@pytest.mark.parametrize("export", [False, True])
+def test_a_column_that_the_gradient_cannot_see_leads_all_the_same(lookup, export):
     model, x = Embedded(lookup), torch.ones(1, 3)
-    if script and "Identity" not in lookup.__code__.co_names:
-        model = zoo.quietly(torch.jit.trace, model, torch.ones(2, 3))
+    if export and "Identity" not in lookup.__code__.co_names:
+        model = zoo.exported(model, [3])
     for method in (seann.SEANN, seann.ProbedSEANN):
         assert method(model, task="regression").attribute(x).abs().argmax() == 0
     # The finding doesn't hang on the samples: in this one the category has no effect.

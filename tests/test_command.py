@@ -146,3 +146,8 @@ def test_progress_follows_the_jobs_files(tmp_path):
     for name in ("first", "left.log"):
         (tmp_path / name).touch()
     assert progress.state().share == pytest.approx(0.2, abs=0.05) and progress.state().doing == "scoring"
+
+
+def test_a_process_that_has_loaded_torchs_compiler_exits_in_silence():
+    program = "from seann.basics.processes import short_lived\nwith short_lived(): import torchvision"
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stderr == b""

@@ -136,7 +136,7 @@ def test_every_metric_on_every_kind_of_features(metric, kind):
 REACHES_IN = {"LayerGradCam", "GuidedGradCam", "GuidedBackprop", "Deconvolution", "DeepLift"}
 HIDES_LAYERS = {"a function": {"LayerGradCam", "GuidedGradCam"}, "asserts and branches": {"DeepLift"}}
 HIDES_LAYERS["a function in double"] = HIDES_LAYERS["a function"]
-HIDES_LAYERS |= dict.fromkeys(["TorchScript", "TorchScript with a softmax"], REACHES_IN)
+HIDES_LAYERS |= dict.fromkeys(["exported", "exported with a softmax"], REACHES_IN)
 ON_THE_ZOO = [name for name in RUNNABLE if not name.startswith("noisy") and name != "LRP"]
 FORWARD = [name for name in BUILT_IN["explainers"] if name not in (*NEED_GRADIENTS, "Imported", "TreeSHAP")]
 

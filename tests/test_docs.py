@@ -48,6 +48,12 @@ def test_api_examples(name, cnn, images, tmp_path, monkeypatch):
     assert scope["maps"].shape == images.shape and scope["scores"]["value"].notna().any()
 
 
+def test_the_conda_environment_has_the_tested_versions():
+    tested = (ROOT / "envs/constraints.txt").read_text().split()
+    listed = yaml.safe_load((ROOT / "envs/seann.yaml").read_text())["dependencies"][-1]["pip"]
+    assert len(listed) > 20 and set(listed) <= set(tested)
+
+
 def test_plugin_examples(tmp_path):
     save_files("docs/plugins.md", tmp_path)
     sections = {"explainers": {}, "ensembles": {}, "metrics": {}}

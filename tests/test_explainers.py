@@ -140,12 +140,6 @@ def test_a_module_with_a_predict_method_is_no_estimator(cnn, images):
     assert torch.equal(seann.SEANN(cnn).attribute(images), expected)
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit")
-def test_a_torchscript_model_is_explained_as_its_source(cnn, images):
-    expected = explain(cnn, "IntegratedGradients", images)
-    torch.testing.assert_close(explain(torch.jit.script(cnn), "IntegratedGradients", images), expected)
-
-
 class Then(nn.Module):
     def __init__(self, network, function):
         super().__init__()

@@ -256,8 +256,10 @@ def test_a_tagger_and_a_zero_shot_pipeline_are_not_taken_for_classifiers(folders
     for model in (tmp_path, transformers.pipeline("ner", tagger, tokenizer=tokenizer)):
         with pytest.raises(seann.InputError, match="BertForTokenClassification, and no classifier"):
             seann.explain(model, TEXTS)
+    judge = transformers.AutoModelForSequenceClassification.from_pretrained(folders["classifier"])
+    judge.config.label2id = {"entailment": 1}
     with pytest.raises(seann.InputError, match="zero-shot"):
-        seann.explain(transformers.pipeline("zero-shot-classification", folders["classifier"]), TEXTS)
+        seann.explain(transformers.pipeline("zero-shot-classification", judge, tokenizer=tokenizer), TEXTS)
 
 
 def test_a_pipelines_own_sigmoid_is_followed(folders):

@@ -52,6 +52,11 @@ def quietly(function, *arguments):
         return function(*arguments)
 
 
+def exported(network, shape):
+    """For batches of any size."""
+    return torch.export.export(network, (torch.ones(2, *shape),), dynamic_shapes=[{0: torch.export.Dim("samples")}])
+
+
 def with_weight_norm(norm):
     network = plain()
     quietly(norm, network[0])
@@ -113,8 +118,8 @@ DISGUISED = {
     "a method of a module": lambda: plain().forward,
     "a function": lambda: (lambda network: lambda x: network(x))(plain()),
     "a function in double": lambda: (lambda network: lambda x: network(x))(plain().double()),
-    "TorchScript": lambda: quietly(torch.jit.script, plain()),
-    "TorchScript with a softmax": lambda: quietly(torch.jit.script, nn.Sequential(plain(), nn.Softmax(1))),
+    "exported": lambda: exported(plain(), (2, 8, 12)).module(),
+    "exported with a softmax": lambda: exported(nn.Sequential(plain(), nn.Softmax(1)), (2, 8, 12)),
 }
 
 # Likewise, but with a gradient that would mislead.

@@ -31,7 +31,8 @@ def short_lived() -> Iterator[None]:
     """For work that mostly loads libraries. Searching their objects for garbage slows it, and later the exit."""
     gc.set_threshold(100_000)
     yield
-    gc.freeze()
+    if "triton" not in sys.modules:  # it prints a list of its objects that were never collected
+        gc.freeze()
 
 
 def _answer(module: str, reply: str) -> None:

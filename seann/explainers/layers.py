@@ -73,7 +73,7 @@ def watching(network: nn.Module, names: Iterable[str], see: Callable[[Site, Tens
 
 def find(model: Predictor, like: Tensor, name: str | None, side: str = "output") -> tuple[Site, Layout]:
     """That side of the layer `name` or, by default, the last grid that the logits depend on, before any pooling."""
-    names = [key for key, layer in model.network.named_modules() if not isinstance(layer, torch.jit.ScriptModule)]
+    names = [key for key, _ in model.network.named_modules()]
     if name is not None and name not in names:
         raise InputError(f"the model has no layer {name!r} that can be reached; {hint(name, names[-30:])}")
     probes = probes_for(like)
@@ -102,7 +102,7 @@ def find(model: Predictor, like: Tensor, name: str | None, side: str = "output")
         raise InputError(f"layer {name!r} does not have a grid of cells or tokens that the logits depend on")
     raise InputError(
         "no late layer of the model has a grid of cells or tokens that lies over the input. Name one in `layer`, "
-        "or use Occlusion. The layers of a function or of TorchScript can't be reached"
+        "or use Occlusion. The layers of a function or of an exported model can't be reached"
     )
 
 

@@ -107,7 +107,7 @@ def deep_lift(model: Predictor, like: Tensor) -> Callable[..., Tensor]:
             raise InputError(
                 f"DeepLift's map misses the change in the logit by {error.nan_to_num().max():.3g}. The model has a "
                 "step that DeepLift has no rule for, such as a layer norm, attention, a product of two branches or "
-                "TorchScript. Use IntegratedGradients"
+                "an exported graph. Use IntegratedGradients"
             )
         return by_captum(inputs, baselines, target=target, **options) if options else maps
 
@@ -128,6 +128,6 @@ def guided(model: Predictor, like: Tensor, deconvolve: bool = False) -> Callable
     with torch.enable_grad():
         model.findings.reading.logits(ruled.network, like[:1].detach().requires_grad_())
     if met != {"relu"}:
-        has = f"has {', '.join(sorted(met - {'relu'}))}" if met else "shows no ReLU (TorchScript hides them)"
+        has = f"has {', '.join(sorted(met - {'relu'}))}" if met else "shows no ReLU (an exported model hides them)"
         raise InputError(f"this method is defined for ReLU networks, and the model {has}. Use Saliency or LayerGradCam")
     return lambda inputs, target: Saliency(ruled).attribute(inputs, target, abs=False)

@@ -83,8 +83,7 @@ def examine(
         elif features.is_coded:
             gradient = gradients.Gradient(CODED)
         else:
-            opaque = any(isinstance(layer, torch.jit.ScriptModule) for layer in network.modules())
-            gradient = gradients.examine(logits, in_double, rows, trace, opaque)
+            gradient = gradients.examine(logits, in_double, rows, trace)
         features.require_layout(trace.convolved)
     return network, Findings(wrapping, reading, width, gradient.fault, gradient.plain)
 

@@ -46,8 +46,8 @@ class _Path(NamedTuple):
         return (self.changes - self.changes.clamp(low, high)).abs().nan_to_num(0, 0)
 
 
-def examine(logits: Logits, in_double: Callable[[], Logits], rows: Tensor, trace: Trace, opaque: bool) -> Gradient:
-    """`in_double` makes the model in double precision. `opaque` says that `trace` can't see inside it."""
+def examine(logits: Logits, in_double: Callable[[], Logits], rows: Tensor, trace: Trace) -> Gradient:
+    """`in_double` makes the model in double precision."""
     inputs = rows[: 1 if is_large(rows) else None].clone().requires_grad_()
     try:
         with torch.enable_grad():
@@ -62,7 +62,7 @@ def examine(logits: Logits, in_double: Callable[[], Logits], rows: Tensor, trace
     others = (_follow(logits, row, row, steps=1).slopes for row in rows[len(inputs) : -1])
     if not slopes.flatten(1).isfinite().all(1).any() and not any(other.isfinite().all() for other in others):
         return Gradient("its gradient is NaN or infinite, as that of a square root is at zero")
-    if not (trace.leaves_autograd or own_backward or opaque):
+    if not (trace.leaves_autograd or own_backward):
         return Gradient(None, plain=True)
 
     paths = [_follow(logits, start, end) for start, end in _journeys(rows)]

@@ -54,7 +54,7 @@ def _features(network: nn.Module, heads: list[Head], reading: Reading, inputs: T
 def _fit(features: np.ndarray, targets: np.ndarray, reading: Reading) -> tuple[Tensor, Tensor]:
     columns = [targets] if reading.task == "classification" else targets.T
     fits = [
-        (Ridge() if reading.task == "regression" else LogisticRegression(C=0.1, max_iter=1000)).fit(features, column)
+        (Ridge() if reading.task == "regression" else LogisticRegression(alpha=10, max_iter=1000)).fit(features, column)
         for column in columns
     ]
     weight, bias = np.vstack([fit.coef_ for fit in fits]), np.hstack([fit.intercept_ for fit in fits])

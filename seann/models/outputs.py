@@ -1,7 +1,7 @@
 """From whatever a model returns to its logits, and what those mean."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -29,7 +29,7 @@ _ENDINGS: tuple[tuple[Callable[[Tensor], Tensor], Returns, Task], ...] = (
 
 
 class _Ending(TorchDispatchMode):
-    """Watches how a pass ends. It sees torch's operators, and so inside TorchScript too."""
+    """Watches how a pass ends. It sees torch's operators, and so inside an exported model too."""
 
     squashed: Tensor | None = None  # what went into the last softmax or sigmoid
     bounded = False  # whether an operator that can bound values came after the last linear one
@@ -47,12 +47,6 @@ class _Ending(TorchDispatchMode):
         return func(*args, **(kwargs or {}))
 
 
-@contextmanager
-def _watched() -> Iterator[_Ending]:
-    with torch.jit.optimized_execution(False), _Ending() as ending:  # optimised TorchScript fuses the sigmoid away
-        yield ending
-
-
 @dataclass(frozen=True)
 class Reading:
     """How to get logits from one model. `read` finds that out."""
@@ -66,7 +60,7 @@ class Reading:
 
     def logits(self, network: nn.Module, inputs: Tensor) -> Tensor:
         """(N, outputs). A classifier's single logit becomes two classes with the sigmoid's odds."""
-        with _watched() if self.sees_logits else nullcontext() as ending:
+        with _Ending() if self.sees_logits else nullcontext() as ending:
             values = self.output(network, inputs)
         if ending is not None and ending.squashed is not None:
             values = ending.squashed.reshape(-1, values.shape[1])[: len(inputs)].to(values)
@@ -134,7 +128,7 @@ def _choose(answer: Any, key: str | None) -> Any:
 @torch.no_grad()
 def read(network: nn.Module, rows: Tensor, plain: Reading, task: Task | None, returns: Returns | None) -> Reading:
     """What the outputs for `rows` are. `task` and `returns` are as the user or the estimator has stated them."""
-    with _watched() as ending:
+    with _Ending() as ending:
         answer = plain.call(network, rows)
     values = plain.as_table(answer, len(rows))
     reading = replace(plain, foreign=not isinstance(answer, Tensor))

@@ -26,7 +26,7 @@ class Trace(TorchFunctionMode):
         self._subtracted: dict[int, Tensor] = {}
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name = getattr(func, "__name__", "").strip("_")
+        name = getattr(func, "__name__", "").partition(".")[0].strip("_")  # an exported model calls `round.default`
         # In x.type_as(y) and its like, y lends only its type or shape.
         read = args[:1] if name == "to" or name.endswith("_as") else (args, kwargs)
         tensors = [leaf for leaf in tree_leaves(read) if isinstance(leaf, Tensor)]

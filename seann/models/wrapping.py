@@ -199,6 +199,8 @@ def wrappings(model: Any, dtype: torch.dtype, names: Names) -> dict[str, Callabl
     """The ways to call `model`, best first. `dtype` and `names` are those of the inputs as they were given."""
     if isinstance(model, type):
         raise InputError(f"the model is the class {model.__name__}; give an instance of it")
+    if isinstance(model, torch.export.ExportedProgram):
+        model = model.module()
     if (estimator := estimator_of(model)) is not None:
         method = next((name for name in _SCORING if getattr(model, "__name__", None) == name), None)
         return {"estimator": lambda: Estimator(estimator, method, names)}
@@ -222,7 +224,6 @@ def wrappings(model: Any, dtype: torch.dtype, names: Names) -> dict[str, Callabl
     }
 
 
-@torch.no_grad()  # or TorchScript's copy stays tied to the original's parameters
 def _own_copy(model: nn.Module, widen: bool) -> nn.Module:
     """Frozen, and in evaluation mode."""
     while isinstance(model, nn.DataParallel) or "_orig_mod" in model._modules:  # the latter is torch.compile's
@@ -235,8 +236,7 @@ def _own_copy(model: nn.Module, widen: bool) -> nn.Module:
         raise InputError(
             f"the model can't be copied ({error}). Call its `eval()`, and give `lambda inputs: model(inputs)`"
         ) from error
-    for parameter in network.parameters():  # one by one, which TorchScript allows too
-        parameter.requires_grad_(False)
+    network.requires_grad_(False)
     if widen and any(p.dtype in (torch.float16, torch.bfloat16) for p in network.parameters()):
         network.float()
     with suppress(NotImplementedError):  # an exported model has no modes
