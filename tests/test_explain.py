@@ -171,3 +171,24 @@ def test_the_command_writes_a_picture_or_a_page_and_overwrites_nothing(hub_folde
     for output, message in ((photos[0], "one of the inputs"), ("why.doc", "must end in")):
         with pytest.raises(SystemExit, match=message):
             command("explain", photos[0], "--model", hub_folder, "--output", output)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_decoded_bytes_are_preprocessed_as_the_picture_is(mode):
+    model, pictures = timm.create_model("test_resnet"), [picture(0).convert(mode), picture(1, (30, 20)).convert(mode)]
+    expected = [own.outcome for own in seann.explain(model, pictures, 0, method="Random")]
+    decoded = [torch.from_numpy(np.atleast_3d(np.array(own))).movedim(-1, 0) for own in pictures]
+    for given in (decoded, decoded[0], decoded[0][None], decoded[0].numpy(), np.array(pictures[0])):
+        found = seann.explain(torch.nn.DataParallel(model), given, 0, method="Random")
+        assert [own.outcome for own in found] == pytest.approx(expected[: len(found)], rel=1e-5)
+
+
+def test_a_backbones_features_are_not_taken_for_classes(tmp_path):
+    hub_model = transformers.AutoModel.from_pretrained(tiny.picture_classifier(tmp_path, "vit"))
+    backbone = timm.create_model("test_resnet", num_classes=0)
+    for model in (hub_model, backbone):
+        with pytest.raises(seann.InputError, match="it has no head"):
+            seann.explain(model, picture(0))
+    assert seann.explain(backbone, picture(0), 3, method="Random", task="regression")[0].output == 3
+    backbone.fc = torch.nn.Linear(backbone.num_features, 2)
+    assert seann.explain(backbone, picture(0), method="Random")[0].outputs == 2

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from PIL.Image import Image
+from PIL.Image import Image, fromarray
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset, IterableDataset
 lazy import pandas as pd
@@ -30,7 +30,7 @@ def case_of(request: Request, inputs: Any) -> Case:
     if getattr(inputs, "ndim", None) == 1 and request.background is not None:  # one row
         return _table(request, inputs if hasattr(inputs, "index") else inputs[None])
     with blame("inputs"):
-        inputs = _gathered(inputs)
+        inputs = _gathered(inputs, takes_pictures=bool(request.preprocess) or request.source.reads_text is False)
     if _are_texts(request, inputs):
         return TextCase(request, [text for item in inputs for text in _texts_of(item)])
     if isinstance(inputs, list) and _is_table_file(inputs[0]):
@@ -83,11 +83,13 @@ def _is_table_file(item: Any) -> bool:
     return isinstance(item, (str, os.PathLike)) and not _TABLES.isdisjoint(map(str.lower, Path(item).suffixes[-2:]))
 
 
-def _gathered(inputs: Any) -> Any:
+def _gathered(inputs: Any, takes_pictures: bool) -> Any:
     """A list of pictures, paths or texts; or else numbers with one row a sample."""
     if isinstance(inputs, tuple) and len(inputs) == 1 and isinstance(inputs[0], Tensor):  # as Captum passes them
-        return inputs[0]
-    if isinstance(inputs, DataLoader):
+        inputs = inputs[0]
+    if takes_pictures and _is_bytes(inputs):
+        inputs = list(inputs) if inputs.ndim == 4 else [inputs]
+    elif isinstance(inputs, DataLoader):
         inputs = [sample for batch in inputs for sample in _without_label(batch)]
     elif isinstance(inputs, Dataset) or type(inputs).__module__.startswith("datasets."):
         given: Any = inputs
@@ -99,7 +101,7 @@ def _gathered(inputs: Any) -> Any:
         return list(inputs)
     elif hasattr(inputs, "__array__") and not (np.ndim(inputs) == 1 and _may_be_texts(inputs)):
         return inputs
-    items = list(inputs)
+    items: list[Any] = [_as_picture(item) if takes_pictures and _is_bytes(item) else item for item in inputs]
     if not items:
         raise InputError("they hold no sample")
     if all(map(_is_raw, items)):
@@ -110,6 +112,21 @@ def _gathered(inputs: Any) -> Any:
     if isinstance(inputs, tuple):  # Captum's way to give a model several inputs, which `checked` refuses
         return checked(inputs, "they", "cpu")
     return torch.stack(items) if all(isinstance(item, Tensor) for item in items) else np.array(items)
+
+
+def _is_bytes(item: Any) -> bool:
+    """A decoded picture, or a batch of them. No model whose preprocessing is known takes those as they are."""
+    return isinstance(item, (Tensor, np.ndarray)) and item.dtype in (torch.uint8, np.uint8) and item.ndim >= 2
+
+
+def _as_picture(decoded: Tensor | np.ndarray) -> Image:
+    """(H, W), (H, W, C), or (C, H, W) as torchvision decodes it."""
+    pixels = np.atleast_3d(decoded.cpu().numpy() if isinstance(decoded, Tensor) else decoded)
+    if pixels.shape[-1] > 4:
+        pixels = np.moveaxis(pixels, 0, -1)
+    if pixels.ndim > 3 or pixels.shape[-1] > 4:
+        raise InputError(f"bytes of shape {tuple(decoded.shape)} are no picture; give several as (N, C, H, W)")
+    return fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
 
 
 def _may_be_texts(column: Any) -> bool:

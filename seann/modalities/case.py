@@ -37,6 +37,8 @@ class Request(NamedTuple):
 
     def predictor(self, model: Any = None, features: FeatureSpace | None = None) -> Predictor:
         """Of the user's model, or of this one that is wrapped around it."""
+        if self.task is None and self.source.is_headless():
+            raise InputError("model: it has no head, so it returns features. Give a classifier, or set `task`")
         model, task = self.source.model if model is None else model, self.task or self.source.task
         return Predictor.of(model, task, self.rows, self.output, self.returns, features)
 

@@ -22,6 +22,7 @@ from seann.models.architectures import torchvision_weights
 from seann.models.classes import imagenet_names
 from seann.models.fitted import read_model
 from seann.models.targets import classes_of
+from seann.models.wrapping import unwrapped
 
 Preprocess = Callable[[Image], Tensor]  # an RGB picture -> (C, H, W)
 _ASK = "Give `preprocess`, a function from a PIL image to the model's input, or give preprocessed tensors"
@@ -39,6 +40,10 @@ class Described:
     def classes(self) -> list[Any] | None:
         return classes_of(self.model)
 
+    def is_headless(self) -> bool:
+        """Whether it returns features, which would pass for logits."""
+        return False
+
     def preprocess(self) -> Preprocess:
         raise InputError(f"the model doesn't say at which size and scale it takes pictures. {_ASK}")
 
@@ -51,6 +56,10 @@ class _Timm(Described):
             return list(names)
         subset = infer_imagenet_subset(self.model)
         return None if subset is None else imagenet_names(subset)[0]
+
+    def is_headless(self) -> bool:
+        """A head that was put in afterwards doesn't show in `num_classes`."""
+        return getattr(self.model, "num_classes", None) == 0 and isinstance(self.model.get_classifier(), nn.Identity)
 
     def preprocess(self) -> Preprocess:
         return create_transform(**resolve_data_config(model=self.model))
@@ -73,6 +82,8 @@ class _Torchvision(Described):
 
     def preprocess(self) -> Preprocess:
         options = [weights.transforms() for weights in ([self.weights] if self.weights else self.family)]
+        if not all(hasattr(own, "crop_size") for own in options):
+            raise InputError(f"the model is no classifier of whole pictures; {hub.WRAP}")
         if len({(*own.crop_size, *own.mean, *own.std) for own in options}) != 1:
             raise InputError(f"models of this family take pictures at different sizes. {_ASK}")
         return options[0]
@@ -93,6 +104,11 @@ class HuggingFace(Described):
 
     def classes(self) -> list[Any] | None:
         return hub.classes_in(self.model.config)
+
+    def is_headless(self) -> bool:
+        kind = type(self.model)
+        is_plain = kind.__module__.startswith("transformers.") and kind.__name__.endswith("Model")
+        return is_plain and self.model.base_model is self.model
 
     def tokenizer(self) -> Any:
         return self._part("tokenizer", hub.tokenizer_of)
@@ -118,6 +134,7 @@ def described(model: Any) -> Described:
         if isinstance(named.model, nn.Module) and torch.cuda.is_available():
             named.model.cuda()
         return named
+    model = unwrapped(model) if isinstance(model, nn.Module) else model
     if any(kind.__module__.startswith("transformers.") for kind in type(model).__mro__):
         return HuggingFace(model)
     if getattr(model, "__dict__", {}).get("pretrained_cfg"):

@@ -224,10 +224,16 @@ def wrappings(model: Any, dtype: torch.dtype, names: Names) -> dict[str, Callabl
     }
 
 
+def unwrapped(model: nn.Module) -> nn.Module:
+    """Out of `DataParallel` and `torch.compile`."""
+    while isinstance(model, nn.DataParallel) or "_orig_mod" in model._modules:
+        model = next(model.children())
+    return model
+
+
 def _own_copy(model: nn.Module, widen: bool) -> nn.Module:
     """Frozen, and in evaluation mode."""
-    while isinstance(model, nn.DataParallel) or "_orig_mod" in model._modules:  # the latter is torch.compile's
-        model = next(model.children())
+    model = unwrapped(model)
     # Weight norm, and layers that keep an activation, hold tensors that deepcopy refuses.
     held = (value for layer in model.modules() for value in vars(layer).values() if isinstance(value, Tensor))
     try:
