@@ -18,6 +18,7 @@ from seann.modalities.text.coding import Text
 from seann.modalities.text.features import Words
 from seann.modalities.text.files import plain_texts
 from seann.modalities.text.spans import features_in, words_in
+from seann.models import libraries
 from seann.pipeline import preflight
 
 TEXTS = ["The films, not very good.", "bad", "goodness was  the\nplot"]
@@ -272,3 +273,11 @@ def test_a_pipelines_own_sigmoid_is_followed(folders):
 def test_what_is_no_text_is_named_by_its_place(texts):
     with pytest.raises(seann.InputError, match=r"sample 1 is .*, where one text"):
         seann.explain(keywords, texts)
+
+
+@pytest.mark.parametrize(("has_it", "expected"), [(True, torch.bfloat16), (False, torch.float32)])
+def test_a_named_model_keeps_half_precision_only_where_the_cpu_has_it(folders, tmp_path, monkeypatch, has_it, expected):
+    transformers.AutoModelForCausalLM.from_pretrained(folders["causal"]).bfloat16().save_pretrained(tmp_path)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(libraries, "has_bfloat16", lambda _: has_it)
+    assert libraries.described(tmp_path).model.dtype == expected

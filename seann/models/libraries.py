@@ -21,6 +21,7 @@ from seann.models import hub
 from seann.models.architectures import torchvision_weights
 from seann.models.classes import imagenet_names
 from seann.models.fitted import read_model
+from seann.models.precision import has_bfloat16
 from seann.models.targets import classes_of
 from seann.models.wrapping import unwrapped
 
@@ -131,8 +132,8 @@ def described(model: Any) -> Described:
     if isinstance(model, (str, os.PathLike)):
         with blame(f"model {os.fspath(model)!r}"):
             named = _named(os.fspath(model))
-        if isinstance(named.model, nn.Module) and torch.cuda.is_available():
-            named.model.cuda()
+        if isinstance(named.model, nn.Module):
+            _make_fast(named.model)
         return named
     model = unwrapped(model) if isinstance(model, nn.Module) else model
     if any(kind.__module__.startswith("transformers.") for kind in type(model).__mro__):
@@ -140,6 +141,14 @@ def described(model: Any) -> Described:
     if getattr(model, "__dict__", {}).get("pretrained_cfg"):
         return _Timm(model)
     return _Torchvision(model) if type(model).__module__.startswith("torchvision.models.") else Described(model)
+
+
+def _make_fast(network: nn.Module) -> None:
+    """Language models are often stored in half precision, which many CPUs only emulate, several times as slowly."""
+    if torch.cuda.is_available():
+        network.cuda()
+    elif not has_bfloat16(torch.device("cpu")):
+        network.float()
 
 
 def _named(name: str) -> Described:
