@@ -20,6 +20,8 @@ import seann
 
 class Flaky(seann.GeneralExplainer):
     def explain(self, x_in, **kwargs):
+        if "SLURM_JOB_ID" not in os.environ:  # the forecast's rehearsal calls it too
+            return x_in
         try:
             os.mkdir("failed once")
         except FileExistsError:
