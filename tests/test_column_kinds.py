@@ -64,6 +64,16 @@ def test_a_file_gets_the_trainings_types_or_is_refused_with_its_line(kind, tmp_p
             predictions(model, with_slip(column), tmp_path)
 
 
+@pytest.mark.parametrize("kind", ["encoder", "lightgbm"])
+def test_another_spelling_of_a_category_is_refused_and_a_new_category_passes(kind, tmp_path):
+    model, rows = MODELS[kind]()
+    model.fit(rows, Y)
+    for known, written in (("EU", "eu"), ("EU", "EU."), ("1", "1.0")):
+        with pytest.raises(seann.InputError, match=f"holds '{written}', and the model knows only '{known}'"):
+            predictions(model, ROWS[:20].replace(known, written), tmp_path)
+    assert np.isfinite(predictions(model, ROWS[:20].replace("EU", "Asia"), tmp_path)).all()
+
+
 def test_words_among_numbers_pass_where_the_model_drops_or_converts_the_column(tmp_path):
     for model in (encoding(columns=["the kids"]), encoding(FunctionTransformer(lambda rows: rows.astype(str)))):
         expected = model.fit(ROWS, Y).predict(with_slip("doors"))

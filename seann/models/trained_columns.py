@@ -20,7 +20,7 @@ _INNER = ("best_estimator_", "regressor_", "estimator_", "estimator", "_preproce
 def kinds_of(estimator: Any) -> dict[str, Kind]:
     """For the columns of which it shows that. One that it takes in both ways is left out."""
     found: dict[str, set[Kind]] = {}
-    for name, categories in _columns_in(estimator):
+    for name, categories in columns_in(estimator):
         found.setdefault(name, set()).update({"numbers"} if categories is None else kinds_among(categories))
     return {name: kinds.pop() for name, kinds in found.items() if len(kinds) == 1}
 
@@ -43,19 +43,19 @@ def texts_known_to(part: Any) -> set[str]:
     return own.union(*map(texts_known_to, [*steps, *_given_the_same_columns(part)]))
 
 
-def _columns_in(part: Any, names: Sequence[str] = ()) -> Iterator[tuple[str, Sequence[Any] | None]]:
+def columns_in(part: Any, names: Sequence[str] = ()) -> Iterator[tuple[str, Sequence[Any] | None]]:
     """Each column's name, and its categories if it has any. `names` are for a step that was fitted on an array."""
     names = getattr(part, "feature_names_in_", names)
     if (by_place := categories_by_place(part)) is not None:
         yield from zip(names, by_place, strict=False)
     yield from zip(names, getattr(part, "categories_", ()), strict=False)
     for _, step in getattr(part, "steps", ()):
-        yield from _columns_in(step, names)
+        yield from columns_in(step, names)
         if type(step).__name__ != "SimpleImputer" or not len(names):  # any other step may change a column's kind
             break
         names = step.get_feature_names_out(names)
     for inner in _given_the_same_columns(part):
-        yield from _columns_in(inner)
+        yield from columns_in(inner)
 
 
 def _given_the_same_columns(part: Any) -> list[Any]:

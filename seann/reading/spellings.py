@@ -20,7 +20,7 @@ def merged(counts: Mapping[str, int], what: str, survey: Survey, remedy: str | N
     whole = all(_WHOLE.fullmatch(text) or text.lstrip("-+").isdecimal() for text in counts)
     alike = defaultdict(list)
     for text in sorted(counts, key=lambda text: -counts[text]):
-        alike[_folded(text)].append(text)
+        alike[folded(text)].append(text)
     names: dict[str, str] = {}
     for texts in alike.values():
         is_one = len(texts) == 1 or _plainly_one(texts, whole)
@@ -38,7 +38,8 @@ def _tidied(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", narrow).split()).removesuffix(".")
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
+    """The same for spellings that may be one."""
     text = _tidied(text).casefold()
     if number := re.fullmatch(r"0*(\d+?)(?:[.,](\d*?)0*)?", text):
         return f"{number[1]}.{number[2] or ''}"

@@ -10,10 +10,11 @@ from seann.basics.errors import InputError, blame
 from seann.config.sections import SheetData
 from seann.modalities.table.as_written import MISSING, typed
 from seann.modalities.table.footers import without_footers
-from seann.models.trained_columns import Kind, kinds_among, kinds_of, texts_known_to
+from seann.models.trained_columns import Kind, columns_in, kinds_among, kinds_of, texts_known_to
 from seann.models.wrapping import Estimator, fitted_names
 from seann.reading import sheets
 from seann.reading.rows import plain
+from seann.reading.spellings import folded
 from seann.reading.survey import Survey
 
 
@@ -53,9 +54,11 @@ def _spellings(estimator: Any) -> set[str]:
 
 
 def _trained_kinds(estimator: Any, frame: pd.DataFrame) -> dict[str, Kind]:
-    """By the frame's names."""
-    kinds = kinds_of(estimator)
-    return {name: kinds[own] for name in frame for own in (name.replace(" ", "_"), name) if own in kinds}
+    return _by_names_in(frame, kinds_of(estimator))
+
+
+def _by_names_in[Value](frame: pd.DataFrame, fitted: Mapping[str, Value]) -> dict[str, Value]:
+    return {name: fitted[own] for name in frame for own in (name.replace(" ", "_"), name) if own in fitted}
 
 
 def _differs(column: pd.Series, kind: Kind) -> bool:
@@ -75,6 +78,7 @@ def _require_taken(estimator: Any, frame: pd.DataFrame, doubts: Sequence[str]) -
     for name, kind in _trained_kinds(estimator, frame).items():
         if _differs(frame[name], kind):
             raise InputError(f"{opening}The model was fitted on {kind} in the column {name!r}")
+    _refuse_misspelt(estimator, frame)
     if doubts:
         model = Estimator(estimator, None, None)
         rows = model.own_columns(frame)
@@ -82,3 +86,13 @@ def _require_taken(estimator: Any, frame: pd.DataFrame, doubts: Sequence[str]) -
             getattr(estimator, model.method)(rows)
         except Exception as error:
             raise InputError(f"{opening}The model fails on that: {next(iter(str(error).splitlines()), '')}") from error
+
+
+def _refuse_misspelt(estimator: Any, frame: pd.DataFrame) -> None:
+    """A model may take a category that it doesn't know for none at all, without a word."""
+    for name, categories in _by_names_in(frame, dict(columns_in(estimator))).items():
+        known = set() if categories is None else {text.strip() for text in categories if isinstance(text, str)}
+        alike = {folded(text): text for text in sorted(known)}
+        for text in frame[name].unique() if known else ():
+            if isinstance(text, str) and text.strip() not in known and folded(text) in alike:
+                raise InputError(f"column {name!r} holds {text!r}, and the model knows only {alike[folded(text)]!r}")
