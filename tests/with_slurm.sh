@@ -12,13 +12,13 @@ ip link set lo up
 ip address add 127.0.0.2/8 dev lo # getaddrinfo() fails with no address but 127.0.0.1
 mount --bind "$home/etc" /etc/slurm # the executor drops SLURM_CONF, so the default path must hold our file
 
-# MinJobAge=0 keeps finished jobs, for the tests to ask about.
+# MinJobAge keeps finished jobs, for the tests to ask about.
 printf '%s\n' >/etc/slurm/slurm.conf \
     ClusterName=test SlurmUser=root "SlurmctldHost=$node(127.0.0.1)" \
     "AuthInfo=socket=$home/munge" CommunicationParameters=NoCtldInAddrAny,NoInAddrAny \
     "StateSaveLocation=$home/state" "SlurmdSpoolDir=$home/spool" \
     "SlurmctldPidFile=$home/controller.pid" "SlurmdPidFile=$home/node.pid" \
-    MinJobAge=0 ProctrackType=proctrack/linuxproc SelectType=select/cons_tres SelectTypeParameters=CR_Core \
+    MinJobAge=3600 ProctrackType=proctrack/linuxproc SelectType=select/cons_tres SelectTypeParameters=CR_Core \
     "NodeName=$node NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000" \
     "PartitionName=all Nodes=$node Default=YES State=UP"
 
