@@ -28,7 +28,7 @@ _TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".pq"}
 
 def case_of(request: Request, inputs: Any) -> Case:
     if getattr(inputs, "ndim", None) == 1 and request.background is not None:  # one row
-        return _table(request, inputs if hasattr(inputs, "index") else inputs[None])
+        return TableCase(request, inputs if hasattr(inputs, "index") else inputs[None])
     with blame("inputs"):
         inputs = _gathered(inputs, takes_pictures=bool(request.preprocess) or request.source.reads_text is False)
     if _are_texts(request, inputs):
@@ -36,7 +36,7 @@ def case_of(request: Request, inputs: Any) -> Case:
     if isinstance(inputs, list) and _is_table_file(inputs[0]):
         if len(inputs) > 1:
             raise InputError("inputs: give one table at a time")
-        return _table(request, Path(inputs[0]))
+        return TableCase(request, Path(inputs[0]))
     if isinstance(inputs, list):
         return PictureCase(request, inputs)
     is_one_image = inputs.ndim == 3 and len(inputs) in (1, 3) and _starts_with_planes(request.source.model)
@@ -47,12 +47,8 @@ def case_of_numbers(request: Request, inputs: Any) -> Case:
     """For inputs as the model takes them."""
     shape = getattr(inputs, "shape", None) or checked(inputs, "inputs", "cpu").shape
     if len(shape) == 2:
-        return _table(request, inputs)
+        return TableCase(request, inputs)
     return (ImageCase if len(shape) == 4 and shape[1] in (1, 3) else ArrayCase)(request, inputs)
-
-
-def _table(request: Request, inputs: Any) -> Case:
-    return TableCase(request, inputs)
 
 
 def _are_texts(request: Request, inputs: Any) -> bool:
@@ -106,9 +102,9 @@ def _gathered(inputs: Any, takes_pictures: bool) -> Any:
         raise InputError("they hold no sample")
     if all(map(_is_raw, items)):
         return items
-    for place, item in enumerate(items) if any(map(_holds_text, items)) else ():
-        if not _is_raw(item):
-            raise InputError(f"sample {place} is {item!r:.60}, where one text or path is expected")
+    if any(map(_holds_text, items)):
+        place = next(place for place, item in enumerate(items) if not _is_raw(item))
+        raise InputError(f"sample {place} is {items[place]!r:.60}, where one text or path is expected")
     if isinstance(inputs, tuple):  # Captum's way to give a model several inputs, which `checked` refuses
         return checked(inputs, "they", "cpu")
     return torch.stack(items) if all(isinstance(item, Tensor) for item in items) else np.array(items)

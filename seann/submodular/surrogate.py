@@ -158,10 +158,10 @@ def _averaged(guesses: list[Structure], r2: float, subsets: Sets, responses: Arr
     dsf = DSF(layers, [np.zeros_like(layer[:, :1]) for layer in layers], (1, 1), "cap")
     modular, constant = np.mean([guess.weak for guess in guesses], 0), np.mean([guess.constant for guess in guesses])
     fitted, best = FittedDSF(dsf, modular, float(constant), [], r2, subsets, responses), guesses[0]
-    weakest = _WEAK_GROUP * np.abs(fitted.credit).max()
-    strong = [term for term in np.argsort(-best.heights) if best.heights[term] > weakest]
-    members = {term: np.flatnonzero(best.terms[term]) for term in strong}
-    fitted.groups = [
-        own.tolist() for term, own in members.items() if best.heights[term] >= _ENOUGH * fitted.credit[own].max()
-    ]
+    credit = fitted.credit
+    weakest = _WEAK_GROUP * np.abs(credit).max()
+    for term in np.argsort(-best.heights):
+        members, height = np.flatnonzero(best.terms[term]), best.heights[term]
+        if height > weakest and height >= _ENOUGH * credit[members].max():
+            fitted.groups.append(members.tolist())
     return fitted
